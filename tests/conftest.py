@@ -7,6 +7,9 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+import tools  # noqa: E402, F401  (turns ONNX Runtime's telemetry off, so it comes first)
+
+# isort: split
 from support import Toolkit  # noqa: E402
 
 
