@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+project(Jumar VERSION 0.1.0 DESCRIPTION "AscendCL inference on any CPU" LANGUAGES C CXX)
+
+option(JUMAR_TESTS "Build the tests and the kernel benchmarks" OFF)
+option(JUMAR_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Rooms.cmake)
+
+# In the order of docs/architecture.md: a room may use only rooms before it.
+foreach(room base graph ops import om passes compiler kernels backends plan runtime media api cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${room}/CMakeLists.txt)
+    add_subdirectory(src/${room})
+  endif()
+endforeach()
+
+include(cmake/Toolkit.cmake OPTIONAL)
+
+if(JUMAR_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,44 @@
+# Compiler and linker settings for every target. Never -march=native (one build runs on every CPU) and never
+# -ffast-math (results must not depend on the optimiser).
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib64)
+
+# Users compile this project, and a model's time is spent in a few rooms. Those ask for -O2 with HOT; the rest
+# builds much faster at -O1.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi)
+if(JUMAR_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+set(JUMAR_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+if(JUMAR_SANITIZE)
+  add_compile_options(-fsanitize=${JUMAR_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${JUMAR_SANITIZE})
+endif()
+
+find_program(JUMAR_CCACHE ccache)
+if(JUMAR_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${JUMAR_CCACHE})
+endif()
+
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=mold JUMAR_HAS_MOLD)
+if(JUMAR_HAS_MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+add_link_options(LINKER:--as-needed)

@@ -1,0 +1,57 @@
+// Where packed weights live. Plans of one model for different shapes find the same packed copy here.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "base/function_ref.h"
+#include "base/tensor.h"
+#include "base/thread_pool.h"
+
+namespace jumar {
+
+// Not thread-safe: a model makes one plan at a time.
+class WeightStore {
+ public:
+  // Uses `memory` first, if the caller has some. With `measure_only`, pack() counts bytes and returns null.
+  explicit WeightStore(ThreadPool& pool, std::span<std::byte> memory = {}, bool measure_only = false)
+      : pool_(pool), spare_(memory), measure_only_(measure_only) {}
+
+  // The constant `source` in the form that `layout` names. If it is not here yet, `fill` writes it to `bytes` of
+  // aligned, uninitialised memory. The layout must name everything that the content depends on besides the source.
+  std::shared_ptr<const std::byte> pack(const Tensor& source, const std::string& layout, size_t bytes,
+                                        FunctionRef<void(std::byte*)> fill);
+
+  template <typename T>
+  std::shared_ptr<const T> pack(const Tensor& source, const std::string& layout, int64_t count,
+                                FunctionRef<void(T*)> fill) {
+    const auto packed = pack(source, layout, count * sizeof(T), [&](std::byte* to) { fill(reinterpret_cast<T*>(to)); });
+    return {packed, reinterpret_cast<const T*>(packed.get())};
+  }
+
+  ThreadPool& pool() const { return pool_; }  // for packing
+  size_t bytes() const { return bytes_; }     // of all that was packed so far
+
+  // Lets go of the sources whose packed forms no plan uses any longer.
+  void forget_unused();
+
+ private:
+  struct Entry {
+    Tensor source;  // held, so that no other constant can get its address
+    std::weak_ptr<const std::byte> packed;
+  };
+
+  std::shared_ptr<std::byte> carve(size_t bytes);
+
+  ThreadPool& pool_;
+  std::shared_ptr<std::byte> slab_;  // null while spare_ is the caller's memory
+  std::span<std::byte> spare_;
+  bool measure_only_;
+  size_t bytes_ = 0;
+  std::map<std::pair<const void*, std::string>, Entry> entries_;
+};
+
+}  // namespace jumar

@@ -1,0 +1,57 @@
+// The one way to report a failure: throw an Error. The C entry points and the commands catch it at the boundary.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace jumar {
+
+enum class ErrorKind : uint8_t {
+  invalid,        // an argument, flag, shape or attribute that cannot be right
+  unsupported,    // valid, but beyond what Jumar does
+  damaged,        // a file whose content is cut, corrupt or of another format
+  io,             // a file that cannot be opened, read or written
+  out_of_memory,  // an allocation that the system refused
+  internal,       // a fault in Jumar
+};
+
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  ErrorKind kind() const { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+[[noreturn]] void throw_error(ErrorKind kind, fmt::string_view format, fmt::format_args arguments);
+
+template <typename... Arguments>
+[[noreturn]] void fail(ErrorKind kind, fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+  throw_error(kind, format, fmt::make_format_args(arguments...));
+}
+
+// Fails as ErrorKind::invalid. The arguments are evaluated either way, so keep them cheap on a hot path; a Shape, a
+// TensorType and a DataType can be passed as they are.
+template <typename... Arguments>
+void require(bool condition, fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+  if (!condition) [[unlikely]] {
+    throw_error(ErrorKind::invalid, format, fmt::make_format_args(arguments...));
+  }
+}
+
+// Throws `error` again with "context: " before its message.
+[[noreturn]] void rethrow_within(const std::string& context, const Error& error);
+
+// Base for the fmt::formatter of a type that has a to_string().
+struct FormatAsString : fmt::formatter<fmt::string_view> {
+  template <typename Value>
+  auto format(const Value& value, fmt::format_context& context) const {
+    return fmt::formatter<fmt::string_view>::format(to_string(value), context);
+  }
+};
+
+}  // namespace jumar

@@ -1,0 +1,196 @@
+#include "base/thread_pool.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "base/arithmetic.h"
+#include "base/cpu.h"
+#include "base/environment.h"
+#include "base/log.h"
+
+namespace jumar {
+namespace {
+
+using Task = FunctionRef<void(int64_t, int)>;
+using namespace std::chrono_literals;
+
+// Waking a sleeping thread takes 50 microseconds or more, which is longer than many steps.
+constexpr auto kSpinWithinRun = 2ms;
+constexpr auto kSpinBetweenRuns = 200us;
+// A waiting thread offers its core this often, in case the thread that it waits for needs it.
+constexpr int kSpinsPerYield = 256;
+constexpr int64_t kPiecesPerThread = 4;
+constexpr int kMaxThreads = 1024;
+
+void relax(int spins) {
+  if (spins % kSpinsPerYield == 0) std::this_thread::yield();
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");
+#endif
+}
+
+// Counts the forks that led to this process. A child has none of its parent's threads.
+int fork_depth() {
+  static std::atomic<int> depth = (pthread_atfork(nullptr, nullptr, [] { ++depth; }), 0);
+  return depth.load(std::memory_order_relaxed);
+}
+
+}  // namespace
+
+class ThreadPool::Crew {
+ public:
+  Crew(int size, const std::atomic<int>& runs) : shares_(size), runs_(runs) {
+    threads_.reserve(size);
+    try {
+      for (int worker = 1; worker < size; ++worker) threads_.emplace_back([this, worker] { serve(worker); });
+    } catch (const std::system_error& error) {
+      log(LogLevel::warning, "only {} of {} threads could be started: {}", threads_.size() + 1, size, error.what());
+    }
+  }
+
+  ~Crew() {
+    stopping_ = true;
+    announce();
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  bool is_from_this_process() const { return fork_depth_ == fork_depth(); }
+
+  void run(int64_t count, Task task) {
+    const int64_t size = std::ssize(shares_);
+    for (int64_t worker = 0; worker < size; ++worker) {
+      shares_[worker].next.store(divide_up(count * worker, size), std::memory_order_relaxed);
+      shares_[worker].end = divide_up(count * (worker + 1), size);
+    }
+    task_ = &task;
+    announce();
+    work(0, task);
+    // Only workers that joined are waited for: one that is asleep or has lost its core holds nobody up.
+    task_ = nullptr;
+    for (int spins = 1; joined_ != 0; ++spins) relax(spins);
+  }
+
+ private:
+  struct alignas(128) Share {
+    std::atomic<int64_t> next = 0;
+    int64_t end = 0;
+  };
+
+  void announce() {
+    ++round_;
+    if (sleepers_ == 0) return;
+    const std::scoped_lock lock(mutex_);
+    wake_.notify_all();
+  }
+
+  void work(int worker, Task task) noexcept {
+    for (size_t step = 0; step < shares_.size(); ++step) {
+      Share& share = shares_[(worker + step) % shares_.size()];
+      while (share.next.load(std::memory_order_relaxed) < share.end) {
+        const int64_t index = share.next.fetch_add(1, std::memory_order_relaxed);
+        if (index < share.end) task(index, worker);
+      }
+    }
+  }
+
+  void await_round(uint64_t seen) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int spins = 1; round_ == seen; ++spins) {
+      relax(spins);
+      if (spins % 64 != 0) continue;
+      const auto waited = std::chrono::steady_clock::now() - start;
+      if (waited < kSpinBetweenRuns || (waited < kSpinWithinRun && runs_ > 0)) continue;
+      std::unique_lock lock(mutex_);
+      ++sleepers_;
+      wake_.wait(lock, [&] { return round_ != seen; });
+      --sleepers_;
+    }
+  }
+
+  void serve(int worker) {
+    pthread_setname_np(pthread_self(), "jumar-worker");
+    for (uint64_t seen = 0;; await_round(seen)) {
+      seen = round_;
+      if (stopping_) return;
+      ++joined_;
+      if (const Task* task = task_) work(worker, *task);
+      --joined_;
+    }
+  }
+
+  alignas(128) std::atomic<uint64_t> round_ = 0;
+  std::atomic<const Task*> task_ = nullptr;
+  std::atomic<int> joined_ = 0;
+  std::atomic<int> sleepers_ = 0;
+  std::atomic<bool> stopping_ = false;
+  alignas(128) std::vector<Share> shares_;
+  const std::atomic<int>& runs_;
+  const int fork_depth_ = fork_depth();
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::vector<std::thread> threads_;
+};
+
+struct ThreadPool::State {
+  std::atomic<bool> busy = false;
+  std::atomic<int> runs = 0;
+  std::unique_ptr<Crew> crew;
+
+  // A crew inherited through fork has no threads to join, so it is left where it lies.
+  void abandon_inherited_crew() {
+    if (crew && !crew->is_from_this_process()) [[maybe_unused]]
+      const Crew* abandoned = crew.release();
+  }
+};
+
+ThreadPool::ThreadPool(int threads) : size_(threads), state_(std::make_unique<State>()) {
+  require(1 <= threads && threads <= kMaxThreads, "the thread count is {}, but must be from 1 to {}", threads,
+          kMaxThreads);
+}
+
+ThreadPool::~ThreadPool() { state_->abandon_inherited_crew(); }
+
+ThreadPool& ThreadPool::shared() {
+  // Never destroyed: a program may still run a model from a static destructor, or on another thread while it exits.
+  static auto* const pool = new ThreadPool(static_cast<int>(
+      environment_integer("JUMAR_THREADS", 1, kMaxThreads).value_or(std::min(usable_cores(), kMaxThreads))));
+  return *pool;
+}
+
+void ThreadPool::parallel_for(int64_t count, Task task) {
+  if (size_ == 1 || count <= 1 || state_->busy.exchange(true, std::memory_order_acquire)) {
+    for (int64_t index = 0; index < count; ++index) task(index, 0);
+    return;
+  }
+  const auto release = [](State* state) { state->busy.store(false, std::memory_order_release); };
+  const std::unique_ptr<State, decltype(release)> held(state_.get(), release);
+  state_->abandon_inherited_crew();
+  if (!state_->crew) state_->crew = std::make_unique<Crew>(size_, state_->runs);
+  state_->crew->run(count, task);
+}
+
+void ThreadPool::parallel_ranges(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_t)> task) {
+  if (count <= 0) return;
+  grain = std::max<int64_t>(grain, 1);
+  const int64_t grains = divide_up(count, grain);
+  const int64_t pieces = size_ == 1 ? 1 : std::clamp<int64_t>(count / grain, 1, size_ * kPiecesPerThread);
+  parallel_for(pieces, [&](int64_t piece, int) {
+    task(grains * piece / pieces * grain, std::min(count, grains * (piece + 1) / pieces * grain));
+  });
+}
+
+ThreadPool::KeepAwake::KeepAwake(ThreadPool& pool) : pool_(pool) { ++pool_.state_->runs; }
+
+ThreadPool::KeepAwake::~KeepAwake() { --pool_.state_->runs; }
+
+}  // namespace jumar

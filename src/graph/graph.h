@@ -1,0 +1,74 @@
+// The model as nodes and values. Importers make it, passes rewrite it, a .om file stores it and the planner runs it.
+// Graphs are values: a copy is independent, and shares only the constants' data, which nobody changes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/tensor.h"
+#include "graph/attributes.h"
+
+namespace jumar {
+
+// An index into Graph::values.
+using ValueId = int32_t;
+// An omitted optional input or output.
+inline constexpr ValueId kNoValue = -1;
+
+// The opset whose semantics the nodes that Jumar itself makes follow. Raising it means checking each of them.
+inline constexpr int kBuilderOpset = 21;
+
+struct Value {
+  std::string name;  // for messages only; it need not be unique
+  // Absent while the type is unknown, a placeholder once it is known, and with data for a constant.
+  Tensor tensor;
+
+  bool is_constant() const { return tensor.has_data(); }
+};
+
+struct Node {
+  std::string name;
+  // ONNX's name, after its domain if that is not the default one: "Conv", "com.microsoft.FusedConv", "jumar.Conv".
+  std::string op;
+  int version = kBuilderOpset;  // the version of the operator's domain that the model imported
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  // A subgraph is closed: what it reads from outside are further inputs of its own, which the node passes last.
+  Attributes attributes;
+  std::vector<std::string> merged;  // names of the nodes that were fused into this one
+
+  ValueId input(size_t index) const { return index < inputs.size() ? inputs[index] : kNoValue; }
+  ValueId output(size_t index) const { return index < outputs.size() ? outputs[index] : kNoValue; }
+  std::string describe() const;  // "Conv node 'conv1'"
+};
+
+// An input or output as the user sees it. Ports carry the names, so a pass may point an output at any value.
+struct Port {
+  std::string name;
+  ValueId value = kNoValue;
+  DataType element = DataType::undefined;
+  std::optional<Shape> shape;  // with kUnknownDim where it varies; nothing if even the rank is unknown
+  std::string format;          // of an input, as atc's --input_format names it; it does not affect the computation
+  std::string source;          // of an output: "node:index" in the original model
+
+  // The type, if all of it is known.
+  std::optional<TensorType> static_type() const;
+};
+
+struct Graph {
+  std::string name;
+  std::vector<Value> values;
+  std::vector<Node> nodes;  // each after the nodes that it reads from
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+
+  ValueId add_value(std::string value_name, Tensor tensor = {});
+  // What is known of a value; an absent tensor for kNoValue.
+  const Tensor& tensor(ValueId id) const;
+  bool is_constant(ValueId id) const { return tensor(id).has_data(); }
+  std::vector<Tensor> tensors(const std::vector<ValueId>& ids) const;
+};
+
+}  // namespace jumar

@@ -1,0 +1,28 @@
+find_package(hwy CONFIG REQUIRED)
+
+# Each *_simd.cpp file is compiled once per instruction set. Highway switches the instructions on by pragma, for our
+# functions alone, so that no inline function from a shared header is ever compiled for a CPU that may be absent.
+set(simd_pattern "_simd\\.cpp$")
+jumar_room(HOT USES base EXCLUDE ${simd_pattern})
+file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS *_simd.cpp)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(isas sse4=HWY_SSE4 avx2=HWY_AVX2 avx512=HWY_AVX3)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(isas neon=HWY_NEON)
+endif()
+
+foreach(entry IN LISTS isas)
+  string(REPLACE "=" ";" entry ${entry})
+  list(POP_FRONT entry isa highway_target)
+  set(target jumar_kernels_${isa})
+  add_library(${target} OBJECT ${simd_sources})
+  target_link_libraries(${target} PRIVATE jumar_base)
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/rooms/kernels)
+  # Only Highway's headers are used: Jumar has its own dispatch.
+  target_include_directories(${target} SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_definitions(${target} PRIVATE JUMAR_KERNEL_ISA=${isa} HWY_COMPILE_ONLY_STATIC
+                             HWY_BASELINE_TARGETS=${highway_target} HWY_DISABLE_PCLMUL_AES)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_link_libraries(jumar_kernels INTERFACE $<TARGET_OBJECTS:${target}>)
+endforeach()

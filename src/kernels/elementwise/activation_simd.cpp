@@ -1,0 +1,2 @@
+#include "kernels/elementwise/activation.h"
+#include "kernels/simd.h"

@@ -1,0 +1,144 @@
+#include "passes/propagate.h"
+
+#include <iterator>
+
+#include "graph/edit.h"
+#include "ops/registry.h"
+
+namespace jumar {
+namespace {
+
+// A compact fold may grow a file by this much, or double its inputs (as widening fp16 does).
+constexpr size_t kFreeGrowth = size_t{64} << 10;
+
+class Propagation {
+ public:
+  Propagation(Graph& graph, Folding folding) : graph_(graph), folding_(folding) {}
+
+  void run() {
+    for (Value& value : graph_.values) {
+      if (!value.is_constant()) value.tensor = {};
+    }
+    for (const Port& port : graph_.inputs) {
+      if (auto type = port.static_type()) graph_.values[port.value].tensor = Tensor::placeholder(std::move(*type));
+    }
+    std::vector<Node> nodes;
+    nodes.swap(graph_.nodes);
+    schedule(std::move(nodes));
+    while (!pending_.empty()) {
+      Node node = std::move(pending_.back());
+      pending_.pop_back();
+      for (ValueId& id : node.inputs) id = resolve(id);
+      if (!dissolve(node)) graph_.nodes.push_back(std::move(node));
+    }
+    for (Port& port : graph_.outputs) {
+      port.value = resolve(port.value);
+      if (const Tensor& tensor = graph_.tensor(port.value); tensor.present()) {
+        port.element = tensor.element();
+        port.shape = tensor.shape();
+      }
+    }
+    remove_dead(graph_);
+  }
+
+ private:
+  void schedule(std::vector<Node> nodes) {
+    pending_.insert(pending_.end(), std::make_move_iterator(nodes.rbegin()), std::make_move_iterator(nodes.rend()));
+  }
+
+  ValueId resolve(ValueId id) const {
+    return id != kNoValue && id < std::ssize(forwarded_) && forwarded_[id] != kNoValue ? forwarded_[id] : id;
+  }
+
+  void forward(ValueId from, ValueId to) {
+    if (from == kNoValue) return;
+    forwarded_.resize(graph_.values.size(), kNoValue);
+    forwarded_[from] = to;
+  }
+
+  void inline_in_place_of(const Node& node, const Graph& body, std::span<const ValueId> inputs) {
+    try {
+      schedule(inline_body(graph_, node, body, inputs));
+    } catch (const Error& error) {
+      rethrow_within(node.describe(), error);
+    }
+  }
+
+  // Learns what it can of the node's outputs. True if the node is no longer needed.
+  bool dissolve(const Node& node) {
+    if (node.op == "Identity" && node.inputs[0] != kNoValue) {
+      forward(node.outputs[0], node.inputs[0]);
+      return true;
+    }
+    if (node.op == "If" && graph_.is_constant(node.inputs[0])) {
+      const char* branch = graph_.tensor(node.inputs[0]).to_integer() != 0 ? "then_branch" : "else_branch";
+      inline_in_place_of(node, node.attributes.graph(branch), std::span(node.inputs).subspan(1));
+      return true;
+    }
+
+    const Operator& row = operator_of(node);
+    if (row.behaviour == Behaviour::sequence || row.behaviour == Behaviour::control_flow) return false;
+    bool all_constant = true;
+    for (const ValueId id : node.inputs) {
+      if (id == kNoValue) continue;
+      if (!graph_.tensor(id).present()) return false;
+      all_constant = all_constant && graph_.is_constant(id);
+    }
+    const std::vector<Tensor> inputs = graph_.tensors(node.inputs);
+
+    if (row.expand != nullptr && row.shape == nullptr) {
+      const std::optional<Graph> body = expand_node(node, inputs);
+      if (body) inline_in_place_of(node, *body, node.inputs);
+      return body.has_value();
+    }
+
+    const std::optional<TensorTypes> types = infer_types(node, inputs);
+    if (row.behaviour == Behaviour::shape_only ||
+        (all_constant && row.behaviour != Behaviour::random && is_worth_folding(inputs, types))) {
+      set_outputs(node, evaluate(node, inputs));
+      return true;
+    }
+    if (!types) return false;
+    if (is_identity(row, node, inputs, *types)) {
+      forward(node.outputs[0], node.inputs[0]);
+      return true;
+    }
+    std::vector<Tensor> placeholders;
+    for (const TensorType& type : *types) placeholders.push_back(Tensor::placeholder(type));
+    set_outputs(node, std::move(placeholders));
+    return false;
+  }
+
+  static bool is_identity(const Operator& row, const Node& node, std::span<const Tensor> inputs,
+                          const TensorTypes& types) {
+    const bool keeps_values = row.behaviour == Behaviour::view || node.op == "Cast" || node.op == "Expand" ||
+                              (node.op == "Concat" && inputs.size() == 1);
+    return keeps_values && node.outputs.size() == 1 && types[0] == inputs[0].type();
+  }
+
+  bool is_worth_folding(std::span<const Tensor> inputs, const std::optional<TensorTypes>& types) const {
+    if (folding_ == Folding::everything || !types || inputs.empty()) return true;
+    size_t before = 0;
+    size_t after = 0;
+    for (const Tensor& input : inputs) before += input.bytes();
+    for (const TensorType& type : *types) after += type.bytes();
+    return after <= 2 * before + kFreeGrowth;
+  }
+
+  void set_outputs(const Node& node, std::vector<Tensor> tensors) {
+    for (size_t index = 0; index < node.outputs.size(); ++index) {
+      if (node.outputs[index] != kNoValue) graph_.values[node.outputs[index]].tensor = std::move(tensors[index]);
+    }
+  }
+
+  Graph& graph_;
+  Folding folding_;
+  std::vector<Node> pending_;       // the next one last
+  std::vector<ValueId> forwarded_;  // for each removed value, the one that stands for it
+};
+
+}  // namespace
+
+void propagate(Graph& graph, Folding folding) { Propagation(graph, folding).run(); }
+
+}  // namespace jumar

@@ -1,0 +1,98 @@
+// The one executor. A Program is a graph that is ready to run; it makes a Plan for each set of input shapes.
+// Both may be used from many threads at once.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/cpu.h"
+#include "base/thread_pool.h"
+#include "graph/graph.h"
+#include "ops/registry.h"
+
+namespace jumar {
+
+// `reference` runs the graph as it stands, on reference kernels alone.
+enum class Backend : uint8_t { automatic, reference, cpu };
+Backend default_backend();  // from JUMAR_BACKEND
+
+struct ProgramOptions {
+  Backend backend = default_backend();
+  Isa isa = default_isa();
+  ThreadPool* pool = &ThreadPool::shared();
+  // The caller's memory for the packed weights and for the arena of a model with static inputs. It must outlive the
+  // program and its plans. What does not fit is allocated.
+  std::span<std::byte> weight_memory;
+  std::span<std::byte> work_memory;
+};
+
+struct MemoryNeeds {
+  size_t weight_bytes = 0;
+  size_t work_bytes = 0;  // for each run in progress
+};
+
+struct StepInfo {
+  std::string op;
+  std::vector<std::string> nodes;  // the model's nodes behind this step
+  std::string kernel;
+  std::string tier;                   // "tuned", "vector", "reference", or "dynamic" if shapes depend on data
+  std::string note;                   // what the kernel chose
+  std::vector<std::string> declined;  // "kernel: reason" for each that was asked first
+  TensorTypes inputs;                 // of undefined element type where omitted or unknown
+  TensorTypes outputs;
+  Cost cost;
+};
+
+class Plan {
+ public:
+  struct Parts;
+  explicit Plan(std::unique_ptr<Parts> parts);
+  ~Plan();
+
+  const TensorTypes& input_types() const;
+  // Nothing for an output whose shape depends on the data.
+  const std::vector<std::optional<TensorType>>& output_types() const;
+  bool has_static_outputs() const;
+  const std::vector<StepInfo>& steps() const;
+  MemoryNeeds memory() const;
+
+  // Reads and writes the caller's buffers, which must have the sizes of the types above. It needs static outputs, and
+  // allocates nothing after the first run. If `step_seconds` is not empty, it gets the time of each of steps().
+  void execute(std::span<const void* const> inputs, std::span<void* const> outputs,
+               std::span<double> step_seconds = {}) const;
+  // For any outputs. The results own their data.
+  std::vector<Tensor> run(std::span<const Tensor> inputs, std::span<double> step_seconds = {}) const;
+
+ private:
+  std::unique_ptr<Parts> parts_;
+};
+
+class Program {
+ public:
+  // Checks the graph, and plans it at once if its inputs are static. Borrowed constants are not used after this
+  // returns.
+  explicit Program(Graph graph, const ProgramOptions& options = {});
+  ~Program();
+
+  // What such a program would need, found without packing anything. All zero unless the inputs are static.
+  static MemoryNeeds measure(Graph graph, const ProgramOptions& options = {});
+
+  const std::vector<Port>& inputs() const;
+  const std::vector<Port>& outputs() const;
+
+  // Null unless the inputs are static.
+  const std::shared_ptr<const Plan>& static_plan() const;
+  // Fails, showing what was expected, if the types do not fit the inputs. The latest plans are cached.
+  std::shared_ptr<const Plan> plan_for(const TensorTypes& input_types) const;
+  std::vector<Tensor> run(std::span<const Tensor> inputs) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace jumar
