@@ -1,0 +1,3 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Schemas.cmake)
+jumar_room(USES ops PRIVATE protobuf::libprotobuf)
+jumar_schemas(jumar_import)

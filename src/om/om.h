@@ -1,0 +1,31 @@
+// Reading and writing .om files. docs/om-format.md describes the bytes.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "graph/graph.h"
+
+namespace jumar {
+
+// Where a file came from. None of it affects the computation.
+struct OmInfo {
+  std::string producer;     // "Jumar 0.1.0"
+  std::string framework;    // "ONNX" or "Caffe"
+  std::string soc_version;  // as given to atc
+};
+
+// Atomic, and the same graph always gives the same bytes.
+void write_om(const Graph& graph, const std::string& path, const OmInfo& info = {});
+
+// Both verify the checksums and the graph's structure, and fill `info` if it is given.
+// Maps the file. The constants are borrowed, and keep the mapping alive.
+Graph read_om(const std::string& path, OmInfo* info = nullptr);
+// The constants are borrowed from `bytes`, which need no alignment and may go on past the model's end.
+Graph read_om(std::span<const std::byte> bytes, OmInfo* info = nullptr);
+
+// Whether the bytes start as one of Jumar's .om files does.
+bool is_om(std::span<const std::byte> bytes);
+
+}  // namespace jumar
