@@ -30,7 +30,7 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.write_bytes(content)
 
 
-def is_current(path: Path) -> bool:
-    """Whether a written model exists and is newer than the scripts that write models."""
-    scripts = (ROOT / "tools" / "models").glob("*.py")
+def is_current(path: Path, *sources: Path) -> bool:
+    """Whether a written model exists and is newer than the scripts that write models, and than `sources`."""
+    scripts = [*(ROOT / "tools" / "models").glob("*.py"), *sources]
     return path.exists() and path.stat().st_mtime >= max(script.stat().st_mtime for script in scripts)

@@ -1,0 +1,68 @@
+"""The engines. Each is a module here with one class, `Runner`, that is imported only in the engine's own process."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Engine:
+    title: str
+    colour: str
+    pins: Sequence[str] = ()
+
+
+ENGINES = {
+    "jumar": Engine("Jumar", "#e4572e"),
+    "onnxruntime": Engine("ONNX Runtime", "#33658a"),
+    "openvino": Engine("OpenVINO", "#86bbd8", ["openvino==2026.5.1"]),
+    "ncnn": Engine("ncnn", "#6a994e", ["ncnn==1.0.20261020", "pnnx==20261020"]),
+    "mnn": Engine("MNN", "#b5c99a", ["MNN==3.6.1"]),
+    "torch": Engine("PyTorch", "#999999", ["torch==2.16.0"]),
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    """What to run. `inputs` and `outputs` are in the model's order."""
+
+    inputs: Mapping[str, Array]
+    outputs: Sequence[str]
+    threads: int
+
+
+class BaseRunner(ABC):
+    """One loaded model, in fp32 with the engine's fastest settings."""
+
+    @staticmethod
+    def convert(model: Path, folder: Path) -> Path:
+        """Writes the ONNX model in the engine's own format, if it has one. This is not timed."""
+        return model
+
+    @abstractmethod
+    def __init__(self, file: Path, task: Task) -> None:
+        """Loads what `convert` returned. This counts towards the time to the first result."""
+
+    @abstractmethod
+    def run(self) -> None:
+        """One inference, from inputs that are in place to outputs in the model's own layout."""
+
+    @abstractmethod
+    def outputs(self) -> list[Array]:
+        """The last run's outputs, in any shape."""
+
+    @staticmethod
+    @abstractmethod
+    def version() -> str: ...
+
+
+def runner_class(engine: str) -> type[BaseRunner]:
+    runner: type[BaseRunner] = import_module(f"{__name__}.{engine}").Runner
+    return runner

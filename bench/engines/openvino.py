@@ -1,0 +1,35 @@
+"""OpenVINO's CPU plugin, tuned for latency."""
+
+import sys
+from pathlib import Path
+
+from bench.engines import Array, BaseRunner, Task
+
+# Importing OpenVINO reports to its maker unless the telemetry package is absent.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino  # noqa: E402
+
+
+class Runner(BaseRunner):
+    def __init__(self, file: Path, task: Task) -> None:
+        settings = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": task.threads,
+            # By default it computes in bf16 or fp16 on a CPU that has them.
+            "INFERENCE_PRECISION_HINT": "f32",
+            "CPU_DENORMALS_OPTIMIZATION": True,
+        }
+        self.request = openvino.Core().compile_model(str(file), "CPU", settings).create_infer_request()
+        for name, array in task.inputs.items():
+            self.request.set_tensor(name, openvino.Tensor(array))
+
+    def run(self) -> None:
+        self.results = self.request.infer(share_outputs=True)
+
+    def outputs(self) -> list[Array]:
+        return list(self.results.to_tuple())
+
+    @staticmethod
+    def version() -> str:
+        return str(openvino.__version__).partition("-")[0]
