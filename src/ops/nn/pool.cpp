@@ -157,26 +157,48 @@ std::vector<ValueId> expand_global_lp_pool(const Call& call, Builder& builder, c
   return {builder.add("Pow", {reduce_spatial_axes(call, builder, "ReduceSum", powers), builder.scalar(1 / p)})};
 }
 
+Window unpool_window(const Call& call) {
+  return resolve_transposed_window(call.attributes(), spatial_shape(call.input(0)),
+                                   call.attributes().integers("kernel_shape"));
+}
+
 TensorTypes max_unpool_shape(const Call& call) {
   const Tensor& x = call.input(0);
   const TensorType indices{DataType::int64, x.shape()};
   require(call.input(1).type() == indices, "the indices are {}, but must be {}", call.input(1).type(), indices);
-  const Window window =
-      resolve_transposed_window(call.attributes(), spatial_shape(x), call.attributes().integers("kernel_shape"));
+  const Window window = unpool_window(call);
   if (!call.has_input(2)) return {{x.element(), with_batch_and_channels(x.dim(0), x.dim(1), window.input)}};
   const TensorType list{DataType::int64, {x.rank()}};
   require(call.input(2).type() == list, "'output_shape' is {}, but must be {}", call.input(2).type(), list);
   return {{x.element(), call.value(2).to_vector<int64_t>()}};
 }
 
-// The indices count in the whole output, also when its shape is given: only so does this undo a MaxPool whose input
-// has rows that no window reaches.
+// Whether the index of the `element`th maximum points into that maximum's window, in a tensor of the shape `unpooled`.
+bool is_in_window(const Window& window, const Shape& unpooled, int64_t element, int64_t index) {
+  for (int64_t axis = window.rank() - 1; axis >= 0; --axis) {
+    const int64_t start = element % window.output[axis] * window.strides[axis] - window.pads_begin[axis];
+    const int64_t place = index % unpooled[axis];
+    if (place < start || place >= start + window.kernel[axis]) return false;
+    element /= window.output[axis];
+    index /= unpooled[axis];
+  }
+  return true;
+}
+
+// The indices count in the whole output, as in ONNX Runtime: only so does this undo a MaxPool whose input has rows that
+// no window reaches. ONNX's own implementation counts in the default shape even when another is given, so indices that
+// may have been meant that way are refused.
 void max_unpool_reference(const Call& call) {
+  const Window window = unpool_window(call);
+  const Shape unpooled = spatial_shape(call.output(0));
   const std::vector<double> x = call.input(0).to_vector<double>();
   const std::span<const int64_t> indices = call.input(1).values<int64_t>();
   std::vector<double> y(call.output(0).count());
-  for (size_t i = 0; i < x.size(); ++i) {
+  for (int64_t i = 0; i < std::ssize(x); ++i) {
     require(0 <= indices[i] && indices[i] < std::ssize(y), "the index {} is outside the output {}", indices[i],
+            call.output(0).shape());
+    require(unpooled == window.input || is_in_window(window, unpooled, i, indices[i]),
+            "the index {} is outside its window; the indices must be those of a MaxPool of the shape {}", indices[i],
             call.output(0).shape());
     y[indices[i]] = x[i];
   }
