@@ -20,8 +20,9 @@ function(jumar_room)
   target_include_directories(${target} PUBLIC ${door})
 
   list(TRANSFORM arg_USES PREPEND jumar_)
-  target_link_libraries(${target} PUBLIC ${arg_USES} ${arg_PUBLIC} PRIVATE ${arg_PRIVATE}
-                        INTERFACE $<TARGET_OBJECTS:${target}>)
+  target_link_libraries(${target} PUBLIC ${arg_USES} ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  # CMake links the objects of a direct dependency only. As sources they reach indirect users too, and each just once.
+  target_sources(${target} INTERFACE $<TARGET_OBJECTS:${target}>)
   if(arg_HOT)
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
   endif()

@@ -47,10 +47,11 @@ void require(bool condition, fmt::format_string<const Arguments&...> format, con
 [[noreturn]] void rethrow_within(const std::string& context, const Error& error);
 
 // Base for the fmt::formatter of a type that has a to_string().
-struct FormatAsString : fmt::formatter<fmt::string_view> {
+struct FormatAsString {
+  static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   template <typename Value>
   auto format(const Value& value, fmt::format_context& context) const {
-    return fmt::formatter<fmt::string_view>::format(to_string(value), context);
+    return fmt::format_to(context.out(), "{}", to_string(value));
   }
 };
 

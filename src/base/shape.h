@@ -47,8 +47,8 @@ std::string to_string(const Shape& shape);  // "[1,3,224,224]"
 }  // namespace jumar
 
 template <>
-struct fmt::formatter<jumar::Shape> : fmt::formatter<fmt::string_view> {
+struct fmt::formatter<jumar::Shape> : jumar::FormatAsString {
   auto format(const jumar::Shape& shape, fmt::format_context& context) const {
-    return fmt::formatter<fmt::string_view>::format(jumar::to_string(shape), context);
+    return fmt::format_to(context.out(), "{}", jumar::to_string(shape));
   }
 };
