@@ -1,0 +1,2 @@
+jumar_test(jumar_backends)
+target_sources(backends_test PRIVATE kernel_check.cpp)

@@ -1,0 +1,29 @@
+// Holds a row of the kernel table to the contract of backends/candidate.h, on one problem.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "backends/candidate.h"
+
+namespace jumar {
+
+// A node with data for every input, and which of those a plan would know.
+struct KernelCase {
+  Node node;
+  std::vector<Tensor> inputs;
+  std::vector<bool> constant;
+
+  static KernelCase parse(std::string_view example);
+};
+
+const Candidate& candidate_named(std::string_view name);
+
+// Compares the row with the reference on every supported instruction set, with one thread and with three, between
+// guard pages, and with wider pitches and in place where its Binding allows that. Reports through GoogleTest.
+void check_kernel(const Candidate& row, const KernelCase& problem);
+
+// Fails if the row declines.
+Binding bind_case(const Candidate& row, const KernelCase& problem, Isa isa, ThreadPool& pool);
+
+}  // namespace jumar
