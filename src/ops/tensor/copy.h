@@ -17,7 +17,7 @@ void copy_box(const Shape& extent, const Tensor& source, const Walk& from, Tenso
 void read_box(const Shape& extent, const Tensor& source, const Walk& from, Tensor& target);
 // Copies `count` consecutive elements.
 void copy_run(const Tensor& source, int64_t from, Tensor& target, int64_t to, int64_t count = 1);
-// Sets every element to the only one of `value`.
+// Sets every element to the first of `value`.
 void fill(Tensor& target, const Tensor& value);
 
 // These two share the source's data when nothing moves.
