@@ -86,15 +86,15 @@ def measure_model(name: str, arguments: argparse.Namespace, peak_gflops: float) 
         try:
             file = table_file(name) if name in TABLE else Path(name).resolve()
             model = onnx.load(file)
-            if fix_shapes(model, row.shapes):
+            if fix_shapes(model, row.shapes) and not row.stays_open:
                 file = Path(scratch, file.name)
                 onnx.save(model, file)
-            inputs = seeded_inputs(model, row.ranges)
+            inputs = row.inputs() if row.inputs else seeded_inputs(model, row.ranges)
             expected = reference(model, inputs)
         except Exception as error:  # The errors of onnx, protobuf and ONNX Runtime share no base class.
             raise ToolError(f"{name}: {error}") from error
         del model
-        files = {engine: convert(engine, file) for engine in arguments.engines}
+        files = {engine: convert(engine, file, row.shapes if row.stays_open else {}) for engine in arguments.engines}
         for threads in arguments.threads:
             trial = Trial(files, Task(inputs, list(expected.outputs), threads), expected, row.tolerance)
             ideal_ms = 1e3 * expected.gflop / (peak_gflops * threads)

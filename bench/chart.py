@@ -52,7 +52,7 @@ def _group(left: int, top: int, records: dict[str, Record]) -> list[str]:
     for index, (engine, record) in enumerate(records.items()):
         y = top + index * BAR_HEIGHT
         if "failure" in record:
-            parts.append(_text(left, y + 10, f"{ENGINES[engine].title}: not measured", 10))
+            parts.append(_text(left, y + 10, f"{ENGINES[engine].title}: no result", 10))
         else:
             length = round(LONGEST_BAR * fastest / record["median_ms"])
             label = _text(left + length + 5, y + 10, f"{milliseconds(record['median_ms'])} ms", 10, engine == "jumar")

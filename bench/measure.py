@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.engines import ENGINES, Task
+from bench.engines import ENGINES, Shapes, Task
 from bench.machine import usable_cpus
 from bench.reference import Reference
 from bench.worker import EngineError, Worker
@@ -43,7 +43,7 @@ class Result:
         return (high - low) / median
 
 
-def convert(engine: str, model: Path) -> Path | EngineError:
+def convert(engine: str, model: Path, shapes: Shapes) -> Path | EngineError:
     """The model in the engine's format. A peer's conversion is kept until the model or the peer changes."""
     with model.open("rb") as file:
         key = hashlib.file_digest(file, "sha256").hexdigest() + repr(ENGINES[engine].pins)
@@ -59,7 +59,7 @@ def convert(engine: str, model: Path) -> Path | EngineError:
     folder.mkdir(parents=True)
     with closing(Worker(engine, usable_cpus())) as worker:
         try:
-            result: Path = worker.ask("convert", model, folder)
+            result: Path = worker.ask("convert", model, folder, shapes)
         except EngineError as error:
             return error
     if result != model:

@@ -1,4 +1,4 @@
-"""The table of models. Each becomes one ONNX file with fixed shapes, which every engine is given."""
+"""The table of models. Each becomes one ONNX file, which every engine is given."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from PIL import Image, ImageDraw
 
 from tools.files import MODELS, ToolError, is_current, write_atomically
 from tools.models import downloads
@@ -29,22 +30,32 @@ class Model:
     ranges: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     # The largest relative L2 distance from the reference.
     tolerance: float = 1e-4
-    needs_corpus: bool = False
+    # For a model whose output on noise is too ill-conditioned to compare.
+    inputs: Callable[[], dict[str, Array]] | None = None
+    # Whether the file keeps its open shapes, because fixing them upsets ONNX Runtime in a branch that is never taken.
+    stays_open: bool = False
+
+    @property
+    def needs_corpus(self) -> bool:
+        return isinstance(self.make, Corpus)
 
 
-def _corpus(
-    title: str,
-    file: str,
-    shapes: Shapes | None = None,
-    ranges: Mapping[str, tuple[int, int]] | None = None,
-    tolerance: float = Model.tolerance,
-) -> Model:
-    def load() -> onnx.ModelProto:
+@dataclass(frozen=True)
+class Corpus:
+    """Loads a model from the folder JUMAR_CORPUS."""
+
+    file: str
+
+    def __call__(self) -> onnx.ModelProto:
         if not os.environ.get("JUMAR_CORPUS"):
-            raise ToolError(f"{title} is read from the corpus: set JUMAR_CORPUS")
-        return onnx.load(Path(os.environ["JUMAR_CORPUS"], "onnx", file))
+            raise ToolError("this model is read from the corpus: set JUMAR_CORPUS")
+        return onnx.load(Path(os.environ["JUMAR_CORPUS"], "onnx", self.file))
 
-    return Model(title, load, shapes or {}, ranges or {}, tolerance, needs_corpus=True)
+
+def _page_of_text() -> dict[str, Array]:
+    page = Image.new("RGB", (640, 640), "white")
+    ImageDraw.Draw(page).text((30, 30), "Pack my box with five dozen jugs\n" * 10, "black", font_size=32, spacing=24)
+    return {"x": np.ascontiguousarray(np.asarray(page).transpose(2, 0, 1)[None] / 127.5 - 1, np.float32)}
 
 
 def _resnet50_int8() -> onnx.ModelProto:
@@ -61,7 +72,7 @@ TABLE = {
     "mobilenetv2": Model("MobileNetV2", mobilenet_v2),
     "efficientnet-b0": Model("EfficientNet-B0", efficientnet_b0),
     "yolov8n": Model("YOLOv8n-type, 640", detector),
-    "yolox-nano": _corpus("YOLOX-nano", "yolox-nano/yolox_nano.onnx", ranges={"images": (0, 255)}),
+    "yolox-nano": Model("YOLOX-nano", Corpus("yolox-nano/yolox_nano.onnx"), ranges={"images": (0, 255)}),
     "vit-b16": Model("ViT-B/16", vit_b16),
     "minilm": Model(
         "MiniLM-L6, 128 tokens",
@@ -74,24 +85,34 @@ TABLE = {
     "conv3d": Model("Conv3D 7x7x7, 32 channels", lambda: conv3d(32)),
     "conv3d-8": Model("Conv3D 7x7x7, 8 channels", lambda: conv3d(8)),
     "conv3d-1": Model("Conv3D 7x7x7, 1 channel", lambda: conv3d(1)),
-    "antispoof": _corpus(
-        "Anti-spoofing, dynamic int8", "int8-dynamic-antispoof/best_model_quantized.onnx", tolerance=INT8_TOLERANCE
+    "antispoof": Model(
+        "Anti-spoofing, dynamic int8",
+        Corpus("int8-dynamic-antispoof/best_model_quantized.onnx"),
+        tolerance=INT8_TOLERANCE,
     ),
-    "magika": _corpus("Magika", "magika/model.onnx", ranges={"bytes": (0, 255)}),
-    "mnist": _corpus("MNIST", "mnist-external/mnist.onnx"),
-    "ppocr-det": _corpus(
-        "PP-OCRv3 detector, 640", "ppocr-det/text_detection_en_ppocrv3_2023may.onnx", {"x": (1, 3, 640, 640)}
+    "magika": Model("Magika", Corpus("magika/model.onnx"), ranges={"bytes": (0, 255)}),
+    "mnist": Model("MNIST", Corpus("mnist-external/mnist.onnx")),
+    "ppocr-det": Model(
+        "PP-OCRv3 detector, 640",
+        Corpus("ppocr-det/text_detection_en_ppocrv3_2023may.onnx"),
+        {"x": (1, 3, 640, 640)},
+        inputs=_page_of_text,
     ),
-    "silero-vad": _corpus(
+    "silero-vad": Model(
         "Silero VAD",
-        "silero-vad/silero_vad.onnx",
+        Corpus("silero-vad/silero_vad.onnx"),
         {"input": (1, 576), "state": (2, 1, 128)},
         ranges={"sr": (16000, 16000)},
+        stays_open=True,
     ),
-    "squeezenet-fp16": _corpus("SqueezeNet, fp16", "squeezenet-fp16/SqueezeNet_fp16.onnx", tolerance=FP16_TOLERANCE),
-    "super-resolution": _corpus("Super-resolution", "super-resolution/pytorch_super_resolution.onnx"),
-    "ultraface": _corpus("UltraFace", "ultraface/version-RFB-320.onnx"),
-    "yunet": _corpus("YuNet, 640", "yunet/yunet_n_dynamic.onnx", {"input": (1, 3, 640, 640)}, {"input": (0, 255)}),
+    "squeezenet-fp16": Model(
+        "SqueezeNet, fp16", Corpus("squeezenet-fp16/SqueezeNet_fp16.onnx"), tolerance=FP16_TOLERANCE
+    ),
+    "super-resolution": Model("Super-resolution", Corpus("super-resolution/pytorch_super_resolution.onnx")),
+    "ultraface": Model("UltraFace", Corpus("ultraface/version-RFB-320.onnx")),
+    "yunet": Model(
+        "YuNet, 640", Corpus("yunet/yunet_n_dynamic.onnx"), {"input": (1, 3, 640, 640)}, {"input": (0, 255)}
+    ),
 }
 
 
@@ -100,7 +121,8 @@ def table_file(name: str) -> Path:
     path = MODELS / f"{name}.onnx"
     if not is_current(path, Path(__file__)):
         model = TABLE[name].make()
-        fix_shapes(model, TABLE[name].shapes)
+        if not TABLE[name].stays_open:
+            fix_shapes(model, TABLE[name].shapes)
         write_atomically(path, model.SerializeToString())
     return path
 

@@ -73,7 +73,7 @@ def table(run: Record) -> str:
             milliseconds(record["best_ms"]),
             f"{record['spread']:.0%}",
             f"{record['jumar_speedup']:.2f}x" if record["jumar_speedup"] and engine != "jumar" else "",
-            f"{record['share_of_peak']:.0%}",
+            f"{record['share_of_peak']:.0%}" if record["share_of_peak"] else "",
             milliseconds(record["first_result_ms"]),
             f"{record['peak_memory_mb']:.0f}",
             f"{record['relative_error']:.0e}",

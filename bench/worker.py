@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from bench.engines import Array, Task, runner_class
+from bench.engines import Array, Shapes, Task, runner_class
 
 # How long an engine is timed for in a round, if one run is shorter.
 TURN_SECONDS = 0.2
@@ -42,8 +42,8 @@ class Host:
     def version(self) -> str:
         return self.runner_class.version()
 
-    def convert(self, model: Path, folder: Path) -> Path:
-        return self.runner_class.convert(model, folder)
+    def convert(self, model: Path, folder: Path, shapes: Shapes) -> Path:
+        return self.runner_class.convert(model, folder, shapes)
 
     def start(self, file: Path, task: Task) -> FirstResult:
         with contextlib.suppress(OSError):

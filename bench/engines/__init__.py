@@ -10,6 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Shapes = Mapping[str, Sequence[int]]
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class BaseRunner(ABC):
     """One loaded model, in fp32 with the engine's fastest settings."""
 
     @staticmethod
-    def convert(model: Path, folder: Path) -> Path:
-        """Writes the ONNX model in the engine's own format, if it has one. This is not timed."""
+    def convert(model: Path, folder: Path, shapes: Shapes) -> Path:
+        """Writes the ONNX model in the engine's own format, if it has one. `shapes` are those that it leaves open."""
         return model
 
     @abstractmethod

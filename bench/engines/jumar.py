@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.engines import Array, BaseRunner, Task
+from bench.engines import Array, BaseRunner, Shapes, Task
 from tools.files import ROOT
 
 TOOLKIT = Path(os.environ.get("JUMAR_TOOLKIT") or ROOT / "build" / "toolkit").resolve()
@@ -52,8 +52,11 @@ def device_dataset(arrays: Sequence[Array]) -> tuple[c_void_p, list[c_void_p]]:
 
 class Runner(BaseRunner):
     @staticmethod
-    def convert(model: Path, folder: Path) -> Path:
+    def convert(model: Path, folder: Path, shapes: Shapes) -> Path:
         flags = [f"--model={model}", "--framework=5", f"--output={folder}/model", "--soc_version=Ascend310"]
+        if shapes:
+            inputs = (f"{name}:{','.join(map(str, shape))}" for name, shape in shapes.items())
+            flags.append(f"--input_shape={';'.join(inputs)}")
         result = subprocess.run([TOOLKIT / "bin" / "atc", *flags], capture_output=True, text=True)
         if result.returncode != 0:
             raise RuntimeError(result.stderr or f"atc ended with status {result.returncode}")

@@ -6,12 +6,12 @@ from pathlib import Path
 import MNN
 import numpy as np
 
-from bench.engines import Array, BaseRunner, Task
+from bench.engines import Array, BaseRunner, Shapes, Task
 
 
 class Runner(BaseRunner):
     @staticmethod
-    def convert(model: Path, folder: Path) -> Path:
+    def convert(model: Path, folder: Path, shapes: Shapes) -> Path:
         # The converter itself: the mnnconvert command around it reports each use to its maker.
         import _tools
 

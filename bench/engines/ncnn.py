@@ -3,18 +3,22 @@
 import subprocess
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import ncnn
 import numpy as np
+import onnx
 
-from bench.engines import Array, BaseRunner, Task
+from bench.engines import Array, BaseRunner, Shapes, Task
 
 
 class Runner(BaseRunner):
     @staticmethod
-    def convert(model: Path, folder: Path) -> Path:
+    def convert(model: Path, folder: Path, shapes: Shapes) -> Path:
         # pnnx writes beside its input. Its program is called directly, since its Python wrapper loads PyTorch.
-        (folder / "model.onnx").symlink_to(model)
+        source = onnx.load(model)
+        _replace_strided_slices(source.graph)
+        onnx.save(source, folder / "model.onnx")
         pnnx = str(metadata.distribution("pnnx").locate_file("pnnx/pnnx"))
         status = subprocess.run([pnnx, "model.onnx", "fp16=0"], cwd=folder).returncode
         if status != 0:
@@ -56,3 +60,31 @@ def _matrix(array: Array) -> object:
         raise RuntimeError("an input is not a batch of one, which is all that this runner gives to ncnn")
     item = np.ascontiguousarray(array[0], np.int32 if array.dtype.kind in "iu" else np.float32)
     return ncnn.Mat(item).clone()
+
+
+def _replace_strided_slices(graph: onnx.GraphProto) -> None:
+    """ncnn has no strided slice, and YOLOX opens by stacking a picture's four phases. So does a 2x2 convolution."""
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    constants |= {node.output[0]: node.attribute[0].t for node in graph.node if node.op_type == "Constant"}
+    slices = {node.output[0]: node for node in graph.node if node.op_type == "Slice" and len(node.input) == 5}
+    picture = graph.input[0]
+
+    def phase(value: str) -> dict[int, int]:
+        """The first index on each axis, if `value` is every second row and column of the picture."""
+        starts: dict[int, int] = {}
+        while value in slices and constants.keys() >= set(slices[value].input[1:]):
+            value, *operands = slices[value].input
+            firsts, _, axes, steps = (onnx.numpy_helper.to_array(constants[name]).tolist() for name in operands)
+            starts |= {axis: first for axis, first, step in zip(axes, firsts, steps, strict=True) if step == 2}
+        return starts if value == picture.name and starts.keys() == {2, 3} else {}
+
+    for node in graph.node:
+        if node.op_type == "Concat" and all(phases := [phase(value) for value in node.input]):
+            channels = picture.type.tensor_type.shape.dim[1].dim_value
+            weights = np.zeros((len(phases), channels, channels, 2, 2), np.float32)
+            for block, starts in zip(weights, phases, strict=True):
+                block[:, :, starts[2], starts[3]] = np.eye(channels)
+            name = f"{node.output[0]}.phases"
+            graph.initializer.append(onnx.numpy_helper.from_array(np.concatenate(weights), name))
+            sizes: dict[str, Any] = {"kernel_shape": [2, 2], "strides": [2, 2]}
+            node.CopyFrom(onnx.helper.make_node("Conv", [picture.name, name], list(node.output), **sizes))

@@ -14,7 +14,7 @@ import onnx
 import torch
 from torch.nn import functional
 
-from bench.engines import Array, BaseRunner, Task
+from bench.engines import Array, BaseRunner, Shapes, Task
 from tools.models.rewrite import folded
 
 
@@ -32,6 +32,15 @@ def _convolution(given: dict[str, Any], x: Any, weights: Any, bias: Any = None) 
     )
 
 
+def _space_to_depth(given: dict[str, Any], x: Any) -> Any:
+    blocks = functional.pixel_unshuffle(x, given["blocksize"]).unflatten(1, (x.shape[1], -1))
+    return blocks.transpose(1, 2).flatten(1, 2).contiguous(memory_format=torch.channels_last)
+
+
+def _gather(given: dict[str, Any], x: Any, indices: int | list[int]) -> Any:
+    return x[(slice(None),) * given.get("axis", 0) + (indices,)]
+
+
 # Each takes the node's attributes and then its inputs. Small constants that are not weights come as Python values.
 # An attribute that is not read here shows up as a wrong output, which the benchmark rejects.
 OPERATORS: dict[str, Callable[..., Any]] = {
@@ -43,7 +52,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Div": lambda _, x, y: x / y,
     "Erf": lambda _, x: x.erf(),
     "Flatten": lambda given, x: x.flatten(given.get("axis", 1)),
-    "Gather": lambda given, x, index: x.select(given.get("axis", 0), index),
+    "Gather": _gather,
     "Gemm": lambda given, x, y, bias: functional.linear(x, y if given.get("transB") else y.t(), bias),
     "GlobalAveragePool": lambda _, x: functional.adaptive_avg_pool2d(x, 1),
     "LayerNormalization": lambda given, x, scale, bias: torch.layer_norm(x, scale.shape, scale, bias, given["epsilon"]),
@@ -59,6 +68,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Sigmoid": lambda _, x: x.sigmoid(),
     "Silu": lambda _, x: functional.silu(x),
     "Softmax": lambda given, x: x.softmax(given.get("axis", -1)),
+    "SpaceToDepth": _space_to_depth,
     "Split": lambda given, x, sizes: x.split(sizes, given.get("axis", 0)),
     "Sub": lambda _, x, y: x - y,
     "Transpose": lambda given, x: x.permute(given["perm"]),
@@ -90,7 +100,7 @@ def _constant(initializer: onnx.TensorProto) -> Any:
 
 class Runner(BaseRunner):
     @staticmethod
-    def convert(model: Path, folder: Path) -> Path:
+    def convert(model: Path, folder: Path, shapes: Shapes) -> Path:
         source = folded(onnx.load(model))
         graph = source.graph
         if missing := {node.op_type for node in graph.node} - OPERATORS.keys():

@@ -1,5 +1,6 @@
 """Variants of an ONNX model: with fixed input shapes, with its constants folded, and in int8."""
 
+import logging
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -70,5 +71,7 @@ def quantised(model: onnx.ModelProto, samples: Iterable[Array]) -> onnx.ModelPro
         source, result = Path(scratch, "fp32.onnx"), Path(scratch, "int8.onnx")
         onnx.save(folded(model), source)
         types = {"activation_type": quantization.QuantType.QUInt8, "weight_type": quantization.QuantType.QInt8}
+        logging.disable(logging.WARNING)  # It advises the folding that has just been done.
         quantization.quantize_static(source, result, Samples(), quantization.QuantFormat.QDQ, per_channel=True, **types)
+        logging.disable(logging.NOTSET)
         return onnx.load(result)
