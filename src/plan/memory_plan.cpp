@@ -1,0 +1,160 @@
+#include "plan/memory_plan.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "plan/nesting.h"
+
+namespace jumar {
+namespace {
+
+// First fit, at the lowest address: what was freed last is used again while it is still in the cache.
+class ArenaLayout {
+ public:
+  size_t take(size_t bytes) {
+    bytes = aligned(bytes);
+    for (auto gap = gaps_.begin(); gap != gaps_.end(); ++gap) {
+      const auto [offset, size] = *gap;
+      if (size < bytes && offset + size != end_) continue;
+      gaps_.erase(gap);
+      if (size > bytes) gaps_[offset + bytes] = size - bytes;
+      end_ = std::max(end_, offset + bytes);
+      return offset;
+    }
+    require(end_ < SIZE_MAX / 2, "the model's tensors need more memory than can be addressed");
+    end_ += bytes;
+    return end_ - bytes;
+  }
+
+  void give_back(size_t offset, size_t bytes) {
+    auto gap = gaps_.emplace(offset, aligned(bytes)).first;
+    if (gap != gaps_.begin() && std::prev(gap)->first + std::prev(gap)->second == offset) --gap;
+    for (auto next = std::next(gap); next != gaps_.end() && gap->first + gap->second == next->first;) {
+      gap->second += next->second;
+      next = gaps_.erase(next);
+    }
+  }
+
+  size_t size() const { return end_; }
+
+ private:
+  static size_t aligned(size_t bytes) { return round_up(static_cast<int64_t>(std::max<size_t>(bytes, 1)), kAlignment); }
+
+  std::map<size_t, size_t> gaps_;  // size by offset
+  size_t end_ = 0;
+};
+
+class MemoryPlanner {
+ public:
+  MemoryPlanner(const Graph& graph, std::span<const Binding> bindings)
+      : graph_(graph), bindings_(bindings), nesting_(nest_values(graph, bindings)), roots_(graph.values.size()) {}
+
+  MemoryPlan run() {
+    place_ports();
+    find_last_uses();
+    MemoryPlan plan{.is_elided = nesting_.is_elided};
+    for (size_t index = 0; index < graph_.nodes.size(); ++index) plan.scratch.push_back(place_operands(index));
+    for (const Nest& nest : nesting_.values) {
+      const Location& root = roots_[nest.root].location;
+      plan.values.push_back({root.base, root.offset + nest.offset, nest.pitch});
+    }
+    plan.arena_bytes = arena_.size();
+    return plan;
+  }
+
+ private:
+  struct Root {
+    Location location;
+    size_t last_use = 0;
+    bool holds_arena = false;
+  };
+
+  bool is_planned(ValueId id) const { return graph_.tensor(id).present() && !graph_.is_constant(id); }
+  ValueId root_id(ValueId id) const { return nesting_.values[id].root; }
+  Root& root(ValueId id) { return roots_[root_id(id)]; }
+  size_t root_bytes(ValueId id) const { return graph_.tensor(root_id(id)).bytes(); }
+  bool fills_root(ValueId id) const { return graph_.tensor(id).bytes() == root_bytes(id); }
+
+  void place_ports() {
+    int32_t base = Location::kFirstPort;
+    for (const Port& port : graph_.inputs) roots_[port.value].location.base = base++;
+    for (const Port& port : graph_.outputs) {
+      if (is_planned(port.value) && fills_root(port.value) && root(port.value).location.base == Location::kNowhere) {
+        root(port.value).location.base = base;
+      }
+      ++base;
+    }
+  }
+
+  void find_last_uses() {
+    for (size_t index = 0; index < graph_.nodes.size(); ++index) {
+      for (const auto* ids : {&graph_.nodes[index].inputs, &graph_.nodes[index].outputs}) {
+        for (const ValueId id : *ids) {
+          if (is_planned(id)) root(id).last_use = index;
+        }
+      }
+    }
+    for (const Port& port : graph_.outputs) root(port.value).last_use = SIZE_MAX;
+  }
+
+  // An input that dies in this node and that its first output may overwrite.
+  ValueId reusable_input(size_t index) {
+    const Node& node = graph_.nodes[index];
+    const auto may_overwrite = [&](size_t position) {
+      return (bindings_[index].in_place_inputs & operand_bit(position)) != 0 && fills_root(node.inputs[position]);
+    };
+    if (bindings_[index].in_place_inputs == 0 || !fills_root(node.outputs[0])) return kNoValue;
+    for (const ValueId id : node.inputs) {
+      if (!is_planned(id) || !root(id).holds_arena || root(id).last_use != index) continue;
+      bool allowed = root_bytes(id) == root_bytes(node.outputs[0]);
+      for (size_t position = 0; position < node.inputs.size(); ++position) {
+        const ValueId other = node.inputs[position];
+        if (is_planned(other) && root_id(other) == root_id(id)) allowed = allowed && may_overwrite(position);
+      }
+      if (allowed) return id;
+    }
+    return kNoValue;
+  }
+
+  // Returns the place of the node's scratch memory.
+  Location place_operands(size_t index) {
+    const Node& node = graph_.nodes[index];
+    for (const ValueId id : node.outputs) {
+      if (!is_planned(id) || root(id).location.base != Location::kNowhere) continue;
+      const ValueId donor = id == node.outputs[0] ? reusable_input(index) : kNoValue;
+      if (donor != kNoValue) root(donor).holds_arena = false;
+      root(id).location = {Location::kArena,
+                           donor != kNoValue ? root(donor).location.offset : arena_.take(root_bytes(id))};
+      root(id).holds_arena = true;
+    }
+    Location scratch;
+    if (const size_t bytes = bindings_[index].scratch_bytes; bytes > 0) {
+      scratch = {Location::kArena, arena_.take(bytes)};
+      arena_.give_back(scratch.offset, bytes);
+    }
+    for (const auto* ids : {&node.inputs, &node.outputs}) {
+      for (const ValueId id : *ids) {
+        if (!is_planned(id) || !root(id).holds_arena || root(id).last_use != index) continue;
+        arena_.give_back(root(id).location.offset, root_bytes(id));
+        root(id).holds_arena = false;
+      }
+    }
+    return scratch;
+  }
+
+  const Graph& graph_;
+  std::span<const Binding> bindings_;
+  Nesting nesting_;
+  std::vector<Root> roots_;  // by value; only the roots' entries are used
+  ArenaLayout arena_;
+};
+
+}  // namespace
+
+MemoryPlan plan_memory(const Graph& graph, std::span<const Binding> bindings) {
+  return MemoryPlanner(graph, bindings).run();
+}
+
+}  // namespace jumar

@@ -1,0 +1,36 @@
+// Gives every value of known type a place: in the arena, in a caller's buffer, or inside another value. Views, and
+// Concat, Split and Slice where the kernels around them allow it, become addressing instead of copies.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "backends/candidate.h"
+#include "graph/graph.h"
+
+namespace jumar {
+
+// An address is Workspace::bases[base] + offset.
+struct Location {
+  static constexpr int32_t kNowhere = 0;  // null, or a constant's own address
+  static constexpr int32_t kArena = 1;
+  static constexpr int32_t kFirstPort = 2;  // the caller's inputs, then the outputs
+
+  int32_t base = kNowhere;
+  size_t offset = 0;
+  int64_t pitch = 0;
+  const std::byte* constant = nullptr;
+};
+
+struct MemoryPlan {
+  std::vector<Location> values;   // those of constants are left for the planner
+  std::vector<Location> scratch;  // by node
+  std::vector<bool> is_elided;    // by node: its outputs are in place without running it
+  size_t arena_bytes = 0;
+};
+
+// `bindings` has one entry for each node; it is empty for views and dynamic steps.
+MemoryPlan plan_memory(const Graph& graph, std::span<const Binding> bindings);
+
+}  // namespace jumar

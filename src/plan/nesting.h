@@ -1,0 +1,26 @@
+// Decides which values lie inside which others. The first half of the memory plan.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "backends/candidate.h"
+#include "graph/graph.h"
+
+namespace jumar {
+
+// Where a value lies within the outermost value that holds it, which may be itself.
+struct Nest {
+  ValueId root = kNoValue;
+  size_t offset = 0;  // in bytes
+  int64_t pitch = 0;
+};
+
+struct Nesting {
+  std::vector<Nest> values;
+  std::vector<bool> is_elided;  // by node
+};
+
+Nesting nest_values(const Graph& graph, std::span<const Binding> bindings);
+
+}  // namespace jumar

@@ -1,0 +1,56 @@
+// What a Plan is made of: written by the planner, read by the executor.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backends/candidate.h"
+#include "plan/dynamic_step.h"
+#include "plan/memory_plan.h"
+#include "plan/program.h"
+#include "plan/workspace.h"
+
+namespace jumar {
+
+// A value that a dynamic step or the caller reads: it lies either in planned memory or in Workspace::tensors.
+struct Source {
+  ValueId value = kNoValue;
+  std::optional<TensorType> type;  // if it is planned
+  Location location;
+  Tensor constant;
+};
+
+struct Step {
+  // A planned step: its inputs' locations, then its outputs'.
+  std::function<void(const Operands&)> run;
+  std::vector<Location> operands;
+  size_t input_count = 0;
+  Location scratch;
+
+  // A step whose shapes are known only when it runs.
+  DynamicKernel dynamic;
+  std::vector<Source> sources;
+  std::vector<ValueId> results;
+  std::vector<ValueId> last_uses;
+};
+
+struct Plan::Parts {
+  TensorTypes input_types;
+  std::vector<std::optional<TensorType>> output_types;
+  std::vector<size_t> input_bytes;
+  std::vector<size_t> output_bytes;  // 0 for a dynamic output
+  bool has_static_outputs = true;
+
+  std::vector<Step> steps;
+  std::vector<StepInfo> step_infos;
+  std::vector<Source> outputs;
+  std::vector<Tensor> constants;  // that the steps' locations point to
+
+  MemoryNeeds memory;
+  size_t most_operands = 0;
+  size_t dynamic_slots = 0;
+  ThreadPool* pool = nullptr;
+  std::shared_ptr<WorkspacePool> workspaces;
+};
+
+}  // namespace jumar

@@ -1,0 +1,176 @@
+#include "plan/planner.h"
+
+#include <algorithm>
+
+#include "passes/propagate.h"
+#include "plan/parts.h"
+#include "plan/rewrite.h"
+
+namespace jumar {
+namespace {
+
+bool uses_cpu_kernels(const ProgramOptions& options) {
+  return options.backend != Backend::reference && options.isa != Isa::scalar;
+}
+
+TensorTypes types_of(std::span<const Tensor> tensors) {
+  TensorTypes types;
+  for (const Tensor& tensor : tensors) types.push_back(tensor.type());
+  return types;
+}
+
+class Planner {
+ public:
+  Planner(const Graph& graph, const ProgramOptions& options, WeightStore& weights)
+      : graph_(graph), options_(options), weights_(weights), held_(graph.values.size()) {}
+
+  std::unique_ptr<Plan::Parts> run() {
+    std::vector<StepInfo> infos(graph_.nodes.size());
+    std::vector<Binding> bindings;
+    bindings.reserve(infos.size());
+    for (size_t index = 0; index < infos.size(); ++index) bindings.push_back(bind(graph_.nodes[index], infos[index]));
+    memory_ = plan_memory(graph_, bindings);
+
+    for (size_t index = 0; index < infos.size(); ++index) {
+      const Node& node = graph_.nodes[index];
+      if (is_dynamic(node)) {
+        add_dynamic_step(node);
+      } else if (bindings[index].run && !memory_.is_elided[index]) {
+        add_planned_step(node, bindings[index], memory_.scratch[index]);
+      } else {
+        continue;
+      }
+      parts_->step_infos.push_back(std::move(infos[index]));
+    }
+    describe_ports();
+    release_dynamic_values();
+    parts_->memory = {weights_.bytes(), memory_.arena_bytes};
+    parts_->pool = options_.pool;
+    return std::move(parts_);
+  }
+
+ private:
+  bool is_dynamic(const Node& node) const {
+    return std::ranges::any_of(node.outputs,
+                               [&](ValueId id) { return id != kNoValue && !graph_.tensor(id).present(); });
+  }
+
+  Binding bind(const Node& node, StepInfo& info) {
+    const std::vector<Tensor> inputs = graph_.tensors(node.inputs);
+    std::vector<Tensor> outputs = graph_.tensors(node.outputs);
+    const Problem problem{{node, inputs, outputs}, options_.isa, options_.pool->size(), weights_};
+    info = {.op = node.op, .nodes = node.merged, .inputs = types_of(inputs), .outputs = types_of(outputs)};
+    if (!node.name.empty()) info.nodes.insert(info.nodes.begin(), node.name);
+    if (is_dynamic(node)) {
+      info.kernel = info.tier = "dynamic";
+      return {};
+    }
+    const bool all_empty = std::ranges::all_of(outputs, [](const Tensor& output) { return output.count() == 0; });
+    if (all_empty || operator_of(node).behaviour == Behaviour::view) return {};
+    info.cost = cost_of(problem);
+
+    for (const Candidate* candidate : candidates_for(uses_cpu_kernels(options_) ? node.op : "")) {
+      Binding binding = ask(*candidate, problem);
+      if (!binding.run) {
+        info.declined.push_back(fmt::format("{}: {}", candidate->name, binding.note));
+        continue;
+      }
+      info.kernel = candidate->name;
+      info.tier = to_string(candidate->tier);
+      info.note = binding.note;
+      return binding;
+    }
+    info.kernel = info.tier = to_string(Tier::reference);
+    return bind_reference(problem);
+  }
+
+  static Binding ask(const Candidate& candidate, const Problem& problem) {
+    try {
+      return candidate.bind(problem);
+    } catch (const ValueUnknown&) {
+      return decline("an input that it needs in advance is computed at run time");
+    } catch (const Error& error) {
+      rethrow_within(problem.node().describe(), error);
+    }
+  }
+
+  // The plan's own copy of a constant, which outlives the model's file.
+  const Tensor& hold(ValueId id) {
+    if (!held_[id].present()) held_[id] = parts_->constants.emplace_back(graph_.tensor(id).owned());
+    return held_[id];
+  }
+
+  Location locate(ValueId id) {
+    if (id == kNoValue) return {};
+    if (!graph_.is_constant(id)) return memory_.values[id];
+    return {.pitch = memory_.values[id].pitch, .constant = hold(id).data()};
+  }
+
+  Source source_of(ValueId id) {
+    if (graph_.is_constant(id)) return {id, graph_.tensor(id).type(), locate(id), hold(id)};
+    if (!graph_.tensor(id).present()) return {id};
+    return {id, graph_.tensor(id).type(), locate(id)};
+  }
+
+  void add_planned_step(const Node& node, Binding& binding, const Location& scratch) {
+    Step step{.run = std::move(binding.run), .input_count = node.inputs.size(), .scratch = scratch};
+    for (size_t index = 0; index < node.inputs.size(); ++index) {
+      step.operands.push_back((binding.packed_inputs & operand_bit(index)) != 0 ? Location()
+                                                                                : locate(node.inputs[index]));
+    }
+    for (const ValueId id : node.outputs) step.operands.push_back(locate(id));
+    parts_->most_operands = std::max(parts_->most_operands, step.operands.size());
+    parts_->steps.push_back(std::move(step));
+  }
+
+  void add_dynamic_step(const Node& node) {
+    Step step{.dynamic = bind_dynamic(graph_, node, options_), .results = node.outputs};
+    for (const ValueId id : node.inputs) step.sources.push_back(source_of(id));
+    parts_->dynamic_slots = graph_.values.size();
+    parts_->steps.push_back(std::move(step));
+  }
+
+  void describe_ports() {
+    for (const Port& port : graph_.inputs) {
+      parts_->input_bytes.push_back(parts_->input_types.emplace_back(graph_.tensor(port.value).type()).bytes());
+    }
+    for (const Port& port : graph_.outputs) {
+      const Source& source = parts_->outputs.emplace_back(source_of(port.value));
+      parts_->output_types.push_back(source.type);
+      parts_->output_bytes.push_back(source.type ? source.type->bytes() : 0);
+      parts_->has_static_outputs = parts_->has_static_outputs && source.type.has_value();
+    }
+  }
+
+  void release_dynamic_values() {
+    std::vector<bool> is_read_later(graph_.values.size());
+    for (const Port& port : graph_.outputs) is_read_later[port.value] = true;
+    for (auto step = parts_->steps.rbegin(); step != parts_->steps.rend(); ++step) {
+      for (const Source& source : step->sources) {
+        if (source.value == kNoValue || source.type || is_read_later[source.value]) continue;
+        is_read_later[source.value] = true;
+        step->last_uses.push_back(source.value);
+      }
+    }
+  }
+
+  const Graph& graph_;
+  const ProgramOptions& options_;
+  WeightStore& weights_;
+  std::vector<Tensor> held_;
+  MemoryPlan memory_;
+  std::unique_ptr<Plan::Parts> parts_ = std::make_unique<Plan::Parts>();
+};
+
+}  // namespace
+
+std::shared_ptr<const Plan> make_plan(Graph graph, const ProgramOptions& options, WeightStore& weights,
+                                      std::shared_ptr<WorkspacePool> workspaces) {
+  propagate(graph, Folding::everything);
+  if (uses_cpu_kernels(options)) rewrite_for_cpu(graph);
+  std::unique_ptr<Plan::Parts> parts = Planner(graph, options, weights).run();
+  parts->workspaces = std::move(workspaces);
+  return std::make_shared<const Plan>(std::move(parts));
+}
+
+}  // namespace jumar
