@@ -1,0 +1,190 @@
+// Any convolution, pointwise and grouped ones included, as one matrix product that reads its rows from the image.
+// Padding is made real in a scratch copy, so that every output pixel has the same taps at the same distances.
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/conv/conv_shape.h"
+#include "backends/cpu/product/blocked_product.h"
+#include "backends/cpu/product/packed_weights.h"
+#include "base/arithmetic.h"
+#include "ops/fused/epilogue.h"
+
+namespace jumar::cpu {
+namespace {
+
+constexpr int64_t kCopyGrain = 8192;  // floats
+
+// The sizes of the image that the product reads.
+struct Extent {
+  int64_t depth;
+  int64_t height;
+  int64_t width;
+};
+
+Extent extent_of(const ConvShape& shape) {
+  if (shape.is_padded()) return {shape.depth.reach(), shape.height.reach(), shape.width.reach()};
+  return {shape.depth.input, shape.height.input, shape.width.input};
+}
+
+void pad_row(const ConvShape& shape, const Operand& input, int64_t row, float* padded) {
+  const Extent extent = extent_of(shape);
+  const int64_t channels = shape.input_channels;
+  const int64_t y = row % extent.height - shape.height.pad;
+  const int64_t z = row / extent.height % extent.depth - shape.depth.pad;
+  const int64_t image = row / extent.height / extent.depth;
+  const bool is_inside = 0 <= y && y < shape.height.input && 0 <= z && z < shape.depth.input;
+  const int64_t begin = is_inside ? std::min(shape.width.pad, extent.width) : extent.width;
+  const int64_t end = std::min(begin + shape.width.input, extent.width);
+  float* target = padded + row * extent.width * channels;
+  std::fill(target, target + begin * channels, 0.0F);
+  std::fill(target + end * channels, target + extent.width * channels, 0.0F);
+  if (begin == end) return;
+  const float* source = static_cast<const float*>(input.data) +
+                        ((image * shape.depth.input + z) * shape.height.input + y) * shape.width.input * input.pitch;
+  const int64_t run = input.pitch == channels ? end - begin : 1;
+  for (int64_t x = begin; x < end; x += run) {
+    std::memcpy(target + x * channels, source + (x - begin) * input.pitch, run * channels * sizeof(float));
+  }
+}
+
+// For each output pixel, the pixel under its first tap.
+std::vector<int32_t> first_taps(const ConvShape& shape) {
+  const Extent extent = extent_of(shape);
+  std::vector<int32_t> pixels;
+  pixels.reserve(shape.output_pixels());
+  for (int64_t image = 0; image < shape.batch; ++image) {
+    for (int64_t z = 0; z < shape.depth.output; ++z) {
+      for (int64_t y = 0; y < shape.height.output; ++y) {
+        const int64_t row = (image * extent.depth + z * shape.depth.stride) * extent.height + y * shape.height.stride;
+        for (int64_t x = 0; x < shape.width.output; ++x) {
+          pixels.push_back(static_cast<int32_t>(row * extent.width + x * shape.width.stride));
+        }
+      }
+    }
+  }
+  return pixels;
+}
+
+ProductShape product_shape(const ConvShape& shape) {
+  const Extent extent = extent_of(shape);
+  const int64_t group_channels = shape.input_channels / shape.groups;
+  // A row of taps is one run in memory, unless there are gaps between them. That matters for a 3-channel first layer.
+  const int64_t run = shape.groups == 1 && shape.width.dilation == 1 ? shape.width.kernel : 1;
+  Shape segments;
+  for (int64_t z = 0; z < shape.depth.kernel; ++z) {
+    for (int64_t y = 0; y < shape.height.kernel; ++y) {
+      const int64_t row = z * shape.depth.dilation * extent.height + y * shape.height.dilation;
+      for (int64_t x = 0; x < shape.width.kernel; x += run) {
+        segments.push_back((row * extent.width + x * shape.width.dilation) * shape.input_channels);
+      }
+    }
+  }
+  return {shape.output_pixels(), shape.output_channels / shape.groups,
+          run * group_channels,  std::move(segments),
+          shape.groups,          group_channels};
+}
+
+// From ONNX's [output][input][tap] to panels of [tap][input][output].
+void pack_filters(const BlockedProduct& product, int64_t taps, const float* source, float* packed, ThreadPool& pool) {
+  const int64_t channels = product.depth() / taps;
+  pool.parallel_for(std::ssize(product.panels()), [&](int64_t index, int) {
+    constexpr int64_t kChannelsAtOnce = 16;  // so that the taps find the source in the cache
+    const int64_t step = taps == 1 ? channels : kChannelsAtOnce;
+    for (int64_t first = 0; first < channels; first += step) {
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        product.pack(product.panels()[index], {source + first * taps + tap, taps, product.depth()},
+                     tap * channels + first, std::min(step, channels - first), packed);
+      }
+    }
+  });
+}
+
+struct DirectConv {
+  ConvShape shape;
+  BlockedProduct product;
+  PackedWeights weights;
+  Epilogue epilogue;
+  std::vector<int32_t> rows;  // empty for a pointwise convolution
+  size_t padded_offset;
+
+  void operator()(const Operands& operands) const {
+    Operand image = operands.inputs[0];
+    if (shape.is_padded()) {
+      float* padded = scratch_at(operands, padded_offset);
+      const Extent extent = extent_of(shape);
+      operands.pool.parallel_ranges(shape.batch * extent.depth * extent.height,
+                                    divide_up(kCopyGrain, extent.width * shape.input_channels),
+                                    [&](int64_t begin, int64_t end) {
+                                      for (int64_t row = begin; row < end; ++row) pad_row(shape, image, row, padded);
+                                    });
+      image = {padded, shape.input_channels};
+    }
+    product.run({.a = static_cast<const float*>(image.data),
+                 .a_pitch = image.pitch,
+                 .a_rows = rows.empty() ? nullptr : rows.data(),
+                 .packed = weights.get(operands),
+                 .c = operands.output(0),
+                 .c_pitch = operands.outputs[0].pitch,
+                 .epilogue = epilogue.bind(operands)},
+                operands.pool);
+  }
+};
+
+Binding bind_direct(const Problem& problem) {
+  const std::optional<ConvShape> shape = conv_shape(problem);
+  if (!shape) return decline(kNoConvShape);
+  const Extent extent = extent_of(*shape);
+  const int64_t pixels = element_count(Shape{shape->batch, extent.depth, extent.height, extent.width});
+  if (pixels > INT32_MAX) return decline("the padded input has more than 2^31 pixels");
+
+  const BlockedProduct product(product_shape(*shape), problem.isa, problem.threads);
+  Binding binding{.note = product.note()};
+  Epilogue::describe(binding);
+  if (shape->is_padded() || shape->taps() == 1) binding.pitched_inputs |= operand_bit(0);
+  const size_t padded_offset = reserve_scratch(binding, shape->is_padded() ? pixels * shape->input_channels : 0);
+  PackedWeights weights(
+      problem, kWeightsInput, fmt::format("filters {} {}", shape->groups, product.layout()), product.packed_count(),
+      [product, taps = shape->taps()](const float* source, float* packed, ThreadPool& pool) {
+        pack_filters(product, taps, source, packed, pool);
+      },
+      binding);
+  binding.run = DirectConv{*shape,
+                           product,
+                           std::move(weights),
+                           Epilogue(problem),
+                           shape->is_pointwise() ? std::vector<int32_t>() : first_taps(*shape),
+                           padded_offset};
+  return binding;
+}
+
+constexpr std::string_view kTests[] = {
+    "nhwc.Conv f32[2,5,7,19] const:f32[37,19,1,1] const:f32[37] f32[2,5,7,37] activation=Clip alpha=0.0 beta=6.0",
+    "nhwc.Conv f32[1,9,7,8] const:f32[16,8,1,1] strides=[2,2]",
+    "nhwc.Conv f32[1,4,3,5] const:f32[3,5,1,1] const:f32[3] pads=[2,0,1,3]",
+    "nhwc.Conv f32[1,23,21,3] const:f32[64,3,7,7] const:f32[64] strides=[2,2] pads=[3,3,3,3] activation=Swish",
+    "nhwc.Conv f32[2,8,9,21] f32[13,21,3,2] f32[13] strides=[1,3]",
+    "nhwc.Conv f32[1,9,9,6] const:f32[9,2,3,3] group=3 dilations=[2,3] auto_pad=SAME_LOWER",
+    "nhwc.Conv f32[1,6,5,4] const:f32[8,1,3,3] _ _ const:f32[8] group=4 pads=[1,1,1,1] activation=PRelu",
+    "nhwc.Conv f32[1,2,2,3] const:f32[5,3,2,2] pads=[4,9,0,0] strides=[7,12]",
+    "nhwc.Conv f32[2,31,7] const:f32[18,7,5] const:f32[18] pads=[4,0] dilations=[2]",
+    "nhwc.Conv f32[2,5,6,7,3] const:f32[10,3,3,2,3] const:f32[10] pads=[1,0,1,1,1,0] strides=[2,1,2]",
+    "nhwc.Conv f32[1,5,4,700] const:f32[65,700,3,3] const:f32[65] f32[1,5,4,65] pads=[1,1,1,1]",
+};
+constexpr std::string_view kBenchmarks[] = {
+    "nhwc.Conv f32[1,224,224,3] const:f32[64,3,7,7] const:f32[64] strides=[2,2] pads=[3,3,3,3]",
+    "nhwc.Conv f32[1,56,56,64] const:f32[256,64,1,1] const:f32[256] f32[1,56,56,256]",
+    "nhwc.Conv f32[1,14,14,1024] const:f32[256,1024,1,1] const:f32[256]",
+    "nhwc.Conv f32[1,7,7,512] const:f32[2048,512,1,1] const:f32[2048]",
+    "nhwc.Conv f32[1,28,28,256] const:f32[256,256,3,3] const:f32[256] strides=[2,2] pads=[1,1,1,1]",
+};
+
+const CandidateRegistration kRow({.name = "conv_direct",
+                                  .operators = "nhwc.Conv",
+                                  .tier = Tier::tuned,
+                                  .bind = bind_direct,
+                                  .tests = kTests,
+                                  .benchmarks = kBenchmarks,
+                                  .tolerance = 5e-6});
+
+}  // namespace
+}  // namespace jumar::cpu

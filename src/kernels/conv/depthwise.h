@@ -1,0 +1,40 @@
+// Depthwise convolution on channels-last rows: each channel has a filter of its own.
+#pragma once
+
+#include <cstdint>
+
+namespace jumar::kernels {
+
+// One row of the output. Taps that fall on the padding are left out, so the input needs no padded copy.
+struct DepthwiseRow {
+  // The kernel's rows that meet the input: for each, the input row's first pixel and its weights,
+  // [kernel_width][weight_pitch].
+  const float* const* inputs;
+  const float* const* weights;
+  int64_t row_count;
+
+  int64_t channels;
+  int64_t weight_pitch;  // a multiple of the lanes, with zeros after the channels
+  const float* bias;     // optional
+  int64_t input_width;
+  int64_t input_pitch;
+  int64_t kernel_width;
+  int64_t stride;
+  int64_t dilation;
+  int64_t pad;
+
+  float* output;
+  int64_t output_width;
+  int64_t output_pitch;
+  const float* addend;  // optional; may be `output`
+  int64_t addend_pitch;
+  float low;
+  float high;
+};
+
+struct DepthwiseKernels {
+  int64_t lanes;
+  void (*convolve_row)(const DepthwiseRow& row);
+};
+
+}  // namespace jumar::kernels

@@ -1,0 +1,118 @@
+#include <algorithm>
+
+#include "kernels/conv/depthwise.h"
+#include "kernels/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace jumar::kernels::HWY_NAMESPACE {
+namespace {
+
+// Neighbouring outputs that share their loads. Seven divides the widths of networks made for 224 pixels, hides the
+// FMA latency, and with five weights still fits in 16 registers.
+constexpr int kPixels = 7;
+
+template <bool Whole>
+HWY_INLINE Floats load_channels(const float* source, int64_t count) {
+  return Whole ? load(source) : load_first(source, count);
+}
+
+template <bool Whole>
+HWY_INLINE Floats load_bias(const DepthwiseRow& row, int64_t channel) {
+  return row.bias != nullptr ? load_channels<Whole>(row.bias + channel, row.channels - channel) : splat(0);
+}
+
+template <bool Whole>
+HWY_INLINE void finish(const DepthwiseRow& row, Floats sum, int64_t x, int64_t channel) {
+  const int64_t count = row.channels - channel;
+  if (row.addend != nullptr) sum += load_channels<Whole>(row.addend + x * row.addend_pitch + channel, count);
+  sum = clamp(sum, splat(row.low), splat(row.high));
+  float* output = row.output + x * row.output_pitch + channel;
+  Whole ? store(sum, output) : store_first(sum, output, count);
+}
+
+// Any kernel, one output pixel.
+template <bool Whole>
+HWY_INLINE void convolve_pixel(const DepthwiseRow& row, int64_t x, int64_t channel) {
+  Floats sum = load_bias<Whole>(row, channel);
+  for (int64_t tap = 0; tap < row.kernel_width; ++tap) {
+    const int64_t column = x * row.stride - row.pad + tap * row.dilation;
+    if (column < 0 || column >= row.input_width) continue;
+    Floats part = splat(0);  // a chain of its own, so that the taps overlap
+    for (int64_t r = 0; r < row.row_count; ++r) {
+      const Floats input =
+          load_channels<Whole>(row.inputs[r] + column * row.input_pitch + channel, row.channels - channel);
+      part = hn::MulAdd(input, load(row.weights[r] + tap * row.weight_pitch + channel), part);
+    }
+    sum += part;
+  }
+  finish<Whole>(row, sum, x, channel);
+}
+
+// kPixels outputs from `x`, of which those from `first_stored` on are written. Each input is loaded once.
+template <int Width, int Stride, bool Whole>
+HWY_INLINE void convolve_block(const DepthwiseRow& row, int64_t x, int64_t first_stored, int64_t channel) {
+  constexpr int kSpan = (kPixels - 1) * Stride + Width;
+  const int64_t first_column = x * Stride - row.pad;
+  const int64_t pitch = row.input_pitch;
+  Floats sums[kPixels];
+  JUMAR_UNROLL
+  for (Floats& sum : sums) sum = load_bias<Whole>(row, channel);
+  for (int64_t r = 0; r < row.row_count; ++r) {
+    Floats weights[Width];
+    JUMAR_UNROLL
+    for (int tap = 0; tap < Width; ++tap) weights[tap] = load(row.weights[r] + tap * row.weight_pitch + channel);
+    const float* const input = row.inputs[r] + channel;
+    int64_t offset = first_column * pitch;
+    JUMAR_UNROLL
+    for (int i = 0; i < kSpan; ++i, offset += pitch) {
+      // The padding is at most half a kernel, so only the ends of the span need a test.
+      if (i < Width / 2 && first_column + i < 0) continue;
+      if (i >= kSpan - Width / 2 && first_column + i >= row.input_width) continue;
+      const Floats value = load_channels<Whole>(input + offset, row.channels - channel);
+      JUMAR_UNROLL
+      for (int pixel = 0; pixel < kPixels; ++pixel) {
+        const int tap = i - pixel * Stride;
+        if (0 <= tap && tap < Width) sums[pixel] = hn::MulAdd(value, weights[tap], sums[pixel]);
+      }
+    }
+  }
+  JUMAR_UNROLL
+  for (int pixel = 0; pixel < kPixels; ++pixel) {
+    if (x + pixel >= first_stored) finish<Whole>(row, sums[pixel], x + pixel, channel);
+  }
+}
+
+template <int Width, int Stride>
+HWY_NOINLINE void convolve_blocks(const DepthwiseRow& shared) {
+  const DepthwiseRow row = shared;  // a copy, which the stores cannot alias
+  for (int64_t next = 0; next < row.output_width; next += kPixels) {
+    const int64_t x = std::min(next, row.output_width - kPixels);  // the last block overlaps the one before
+    int64_t channel = 0;
+    for (; channel + kLanes <= row.channels; channel += kLanes)
+      convolve_block<Width, Stride, true>(row, x, next, channel);
+    if (channel < row.channels) convolve_block<Width, Stride, false>(row, x, next, channel);
+  }
+}
+
+void convolve_row(const DepthwiseRow& row) {
+  const int64_t overhang = (row.output_width - 1) * row.stride - row.pad + row.kernel_width - row.input_width;
+  if (row.dilation == 1 && row.stride <= 2 && row.output_width >= kPixels &&
+      std::max(row.pad, overhang) <= row.kernel_width / 2) {
+    if (row.kernel_width == 3) return row.stride == 1 ? convolve_blocks<3, 1>(row) : convolve_blocks<3, 2>(row);
+    if (row.kernel_width == 5) return row.stride == 1 ? convolve_blocks<5, 1>(row) : convolve_blocks<5, 2>(row);
+    if (row.kernel_width == 7 && row.stride == 1) return convolve_blocks<7, 1>(row);
+  }
+  for (int64_t x = 0; x < row.output_width; ++x) {
+    int64_t channel = 0;
+    for (; channel + kLanes <= row.channels; channel += kLanes) convolve_pixel<true>(row, x, channel);
+    if (channel < row.channels) convolve_pixel<false>(row, x, channel);
+  }
+}
+
+constexpr DepthwiseKernels kDepthwise{kLanes, convolve_row};
+
+}  // namespace
+}  // namespace jumar::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+JUMAR_EXPORT_KERNELS(DepthwiseKernels, kDepthwise)

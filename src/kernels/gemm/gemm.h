@@ -1,0 +1,58 @@
+// The matrix product behind MatMul and all dense convolutions. The right operand is packed into panels a few vectors
+// wide; the left one is read where it lies, so a convolution needs no im2col buffer.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+namespace jumar::kernels {
+
+inline constexpr int64_t kOneSegment[] = {0};
+
+// c = clamp(a * b + bias + addend), for one panel of b.
+struct PanelProduct {
+  // Row r of `a` starts at a + a_pitch * (a_rows ? a_rows[r] : r). It consists of `segment_count` runs of
+  // `segment_length` elements, which start at the offsets in `segments`: the taps of a convolution.
+  const float* a;
+  int64_t a_pitch;
+  const int32_t* a_rows = nullptr;
+  const int64_t* segments = kOneSegment;
+  int64_t segment_count = 1;
+  int64_t segment_length;
+
+  const float* b;  // [depth][columns rounded up to whole vectors]
+  float* c;
+  int64_t c_pitch;
+  int64_t rows;
+  int64_t columns;
+
+  const float* bias = nullptr;
+  const float* addend = nullptr;  // may be `c`
+  int64_t addend_pitch = 0;
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+
+  // The weights that are needed next. They are fetched evenly during this product, because at batch 1 they come from
+  // main memory. The range need not be valid.
+  const void* prefetch = nullptr;
+  int64_t prefetch_bytes = 0;
+};
+
+// A matrix that is to be packed: element (k, n) is data[k * depth_stride + n * column_stride].
+struct StridedMatrix {
+  const float* data;
+  int64_t depth_stride;
+  int64_t column_stride;
+};
+
+struct GemmKernels {
+  int64_t lanes;
+  int64_t panel_vectors;   // the fastest width of a panel
+  int64_t widest_vectors;  // the most that multiply() takes
+  int64_t tile_rows;       // that it does at once, at the fastest width
+  void (*multiply)(const PanelProduct& product);
+  // Writes [depth][columns rounded up to whole vectors], with zeros in the extra columns.
+  void (*pack)(const StridedMatrix& source, int64_t depth, int64_t columns, float* panel);
+};
+
+}  // namespace jumar::kernels

@@ -1,0 +1,208 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "kernels/gemm/gemm.h"
+#include "kernels/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace jumar::kernels::HWY_NAMESPACE {
+namespace {
+
+// A tile's accumulators, one row of b and a broadcast must fit in the registers: 6 x 4 vectors in 32 of them, and
+// 6 x 2 or 4 x 3 in 16. More than 8 rows would run out of address registers.
+constexpr int kPanelVectors = kRegisters == 32 ? 4 : 2;
+constexpr int kWidestVectors = kRegisters == 32 ? 4 : 3;
+constexpr int tile_rows(int vectors) { return std::min(8, (kRegisters - vectors - 1) / vectors); }
+
+constexpr int64_t kLineFloats = 16;
+constexpr bool kHasCheapMasks = HWY_TARGET == HWY_AVX3;
+
+// The end of a tile whose last vector is partial, from its sums in memory.
+HWY_NOINLINE void finish_ragged(const PanelProduct& p, const float* sums, int64_t width, int64_t first_row,
+                                int64_t rows) {
+  for (int64_t column = 0; column < p.columns; column += kLanes) {
+    const int64_t count = std::min(kLanes, p.columns - column);
+    for (int64_t row = 0; row < rows; ++row) {
+      Floats sum = load(sums + row * width + column);
+      if (p.addend != nullptr) sum += load_first(p.addend + (first_row + row) * p.addend_pitch + column, count);
+      store_first(clamp(sum, splat(p.low), splat(p.high)), p.c + (first_row + row) * p.c_pitch + column, count);
+    }
+  }
+}
+
+template <int Rows, int Vectors>
+HWY_INLINE void finish(const PanelProduct& p, Floats (&sums)[Rows][Vectors], int64_t first_row) {
+  const int64_t last_count = p.columns - (Vectors - 1) * kLanes;
+  if (!kHasCheapMasks && last_count != kLanes) {
+    float spilled[Rows * Vectors * kLanes];
+    JUMAR_UNROLL
+    for (int i = 0; i < Rows * Vectors; ++i) store(sums[i / Vectors][i % Vectors], spilled + i * kLanes);
+    finish_ragged(p, spilled, Vectors * kLanes, first_row, Rows);
+    return;
+  }
+  if (p.addend != nullptr) {
+    const float* addend = p.addend + first_row * p.addend_pitch;
+    JUMAR_UNROLL
+    for (int r = 0; r < Rows; ++r, addend += p.addend_pitch) {
+      JUMAR_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        const bool masked = kHasCheapMasks && v == Vectors - 1;
+        sums[r][v] += masked ? load_first(addend + v * kLanes, last_count) : load(addend + v * kLanes);
+      }
+    }
+  }
+  const Floats low = splat(p.low);
+  const Floats high = splat(p.high);
+  const int64_t pitch = p.c_pitch;
+  float* c = p.c + first_row * pitch;
+  JUMAR_UNROLL
+  for (int r = 0; r < Rows; ++r, c += pitch) {
+    JUMAR_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      if (kHasCheapMasks && v == Vectors - 1) {
+        store_first(clamp(sums[r][v], low, high), c + v * kLanes, last_count);
+      } else {
+        store(clamp(sums[r][v], low, high), c + v * kLanes);
+      }
+    }
+  }
+}
+
+// What the tiles of one product share.
+struct Sweep {
+  const float* bias;  // whole vectors
+  uintptr_t prefetch;
+  int64_t prefetch_step;  // for each step along the depth
+};
+
+template <int Rows, int Vectors>
+HWY_NOINLINE void multiply_tiles(const PanelProduct& p, Sweep& sweep, int64_t first_row, int64_t end_row) {
+  uintptr_t prefetch = sweep.prefetch;
+  const int64_t prefetch_step = sweep.prefetch_step;
+  for (int64_t row = first_row; row < end_row; row += Rows) {
+    const float* a[Rows];
+    Floats sums[Rows][Vectors];
+    const float* touched = p.addend != nullptr ? p.addend + row * p.addend_pitch : p.c + row * p.c_pitch;
+    JUMAR_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      a[r] = p.a + p.a_pitch * (p.a_rows != nullptr ? p.a_rows[row + r] : row + r);
+      JUMAR_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        sums[r][v] = load(sweep.bias + v * kLanes);
+        if (v * kLanes % kLineFloats == 0) __builtin_prefetch(touched + v * kLanes);
+      }
+      touched += p.addend != nullptr ? p.addend_pitch : p.c_pitch;
+    }
+
+    const float* b = p.b;
+    for (int64_t segment = 0; segment < p.segment_count; ++segment) {
+      int64_t k = p.segments[segment];
+      const int64_t end = k + p.segment_length;
+      do {
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
+        prefetch += prefetch_step;
+        Floats weights[Vectors];
+        JUMAR_UNROLL
+        for (int v = 0; v < Vectors; ++v) weights[v] = load(b + v * kLanes);
+        b += Vectors * kLanes;
+        JUMAR_UNROLL
+        for (int r = 0; r < Rows; ++r) {
+          const Floats x = splat(a[r][k]);
+          JUMAR_UNROLL
+          for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(x, weights[v], sums[r][v]);
+        }
+      } while (++k != end);
+    }
+    finish(p, sums, row);
+  }
+  sweep.prefetch = prefetch;
+}
+
+using TileFunction = void (*)(const PanelProduct&, Sweep&, int64_t, int64_t);
+
+template <int Vectors, int... RowsLessOne>
+constexpr std::array<TileFunction, 8> tiles_of_width(std::integer_sequence<int, RowsLessOne...> /*unused*/) {
+  return {multiply_tiles<RowsLessOne + 1, Vectors>...};
+}
+
+template <int... VectorsLessOne>
+constexpr auto all_tiles(std::integer_sequence<int, VectorsLessOne...> /*unused*/) {
+  return std::array{
+      tiles_of_width<VectorsLessOne + 1>(std::make_integer_sequence<int, tile_rows(VectorsLessOne + 1)>())...};
+}
+
+// By width and height, less one.
+constexpr auto kTiles = all_tiles(std::make_integer_sequence<int, kWidestVectors>());
+
+void multiply(const PanelProduct& p) {
+  const auto vectors = static_cast<int>((p.columns + kLanes - 1) / kLanes);
+  float bias[kWidestVectors * kLanes];
+  for (int64_t column = 0; column < p.columns; column += kLanes) {
+    store(p.bias != nullptr ? load_first(p.bias + column, std::min(kLanes, p.columns - column)) : splat(0),
+          bias + column);
+  }
+  // Tiles of two neighbouring heights, since a last tile of one or two rows would leave the FMA units waiting.
+  const int64_t tiles = (p.rows + tile_rows(vectors) - 1) / tile_rows(vectors);
+  const int64_t height = p.rows / tiles;
+  const int64_t taller_rows = p.rows % tiles * (height + 1);
+  const int64_t steps = tiles * p.segment_count * p.segment_length;
+  Sweep sweep{bias, reinterpret_cast<uintptr_t>(p.prefetch != nullptr ? p.prefetch : p.b),
+              std::min<int64_t>((p.prefetch_bytes + steps - 1) / steps, kLineFloats * sizeof(float))};
+  if (taller_rows > 0) kTiles[vectors - 1][height](p, sweep, 0, taller_rows);
+  kTiles[vectors - 1][height - 1](p, sweep, taller_rows, p.rows);
+}
+
+// Packs four columns whose elements are adjacent along the depth, by 4 x 4 transposes.
+HWY_INLINE void pack_four_columns(const float* source, int64_t stride, int64_t depth, float* panel, int64_t width) {
+  const hn::FixedTag<float, 4> four;
+  for (int64_t k = 0; k + 4 <= depth; k += 4) {
+    const auto column = [&](int index) HWY_ATTR { return hn::LoadU(four, source + index * stride + k); };
+    const auto low_even = hn::InterleaveLower(four, column(0), column(2));
+    const auto low_odd = hn::InterleaveLower(four, column(1), column(3));
+    const auto high_even = hn::InterleaveUpper(four, column(0), column(2));
+    const auto high_odd = hn::InterleaveUpper(four, column(1), column(3));
+    hn::StoreU(hn::InterleaveLower(four, low_even, low_odd), four, panel + k * width);
+    hn::StoreU(hn::InterleaveUpper(four, low_even, low_odd), four, panel + (k + 1) * width);
+    hn::StoreU(hn::InterleaveLower(four, high_even, high_odd), four, panel + (k + 2) * width);
+    hn::StoreU(hn::InterleaveUpper(four, high_even, high_odd), four, panel + (k + 3) * width);
+  }
+}
+
+void pack(const StridedMatrix& source, int64_t depth, int64_t columns, float* panel) {
+  const int64_t width = (columns + kLanes - 1) / kLanes * kLanes;
+  if (source.column_stride == 1) {
+    for (int64_t k = 0; k < depth; ++k) {
+      const float* row = source.data + k * source.depth_stride;
+      int64_t n = 0;
+      for (; n + kLanes <= columns; n += kLanes) store(load(row + n), panel + k * width + n);
+      if (n < columns) store(load_first(row + n, columns - n), panel + k * width + n);
+    }
+    return;
+  }
+  // In slices whose packed form stays in L1 while it is filled column by column.
+  constexpr int64_t kSliceDepth = 64;
+  for (int64_t start = 0; start < depth; start += kSliceDepth) {
+    const int64_t count = std::min(kSliceDepth, depth - start);
+    const float* from = source.data + start * source.depth_stride;
+    float* to = panel + start * width;
+    for (int64_t k = 0; k < count && columns < width; ++k) store(splat(0), to + (k + 1) * width - kLanes);
+    const int64_t transposed = source.depth_stride == 1 ? columns / 4 * 4 : 0;
+    for (int64_t n = 0; n < transposed; n += 4) {
+      pack_four_columns(from + n * source.column_stride, source.column_stride, count, to + n, width);
+    }
+    for (int64_t n = 0; n < columns; ++n) {
+      for (int64_t k = n < transposed ? count / 4 * 4 : 0; k < count; ++k) {
+        to[k * width + n] = from[k * source.depth_stride + n * source.column_stride];
+      }
+    }
+  }
+}
+
+constexpr GemmKernels kGemm{kLanes, kPanelVectors, kWidestVectors, tile_rows(kPanelVectors), multiply, pack};
+
+}  // namespace
+}  // namespace jumar::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+JUMAR_EXPORT_KERNELS(GemmKernels, kGemm)
