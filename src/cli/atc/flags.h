@@ -1,0 +1,25 @@
+// The syntax of atc's command line, as people write it for Huawei's tool. Each function fails as ErrorKind::invalid.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/compile.h"
+
+namespace jumar::atc {
+
+// Brings every form to "--flag=value": one dash, a space for or around the "=", quotes that the shell left, and a shape
+// that spaces split into several words.
+std::vector<std::string> normalize_arguments(std::span<const std::string> arguments);
+
+// Why `argument` was not understood, with the closest of the `known` flags if there is a close one.
+std::string explain_unknown(const std::string& argument, std::span<const std::string> known);
+
+Framework parse_framework(std::string_view text);
+std::vector<std::string> parse_names(std::string_view text);        // "a;b"
+InputShapes parse_input_shapes(std::string_view text);              // "a:1,3,224,224;b:-1,8"
+std::vector<OutputType> parse_output_types(std::string_view text);  // "FP16" or "a:0:FP16;b:0:UINT8"
+
+}  // namespace jumar::atc

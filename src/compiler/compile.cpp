@@ -1,0 +1,74 @@
+#include "compiler/compile.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "compiler/ports.h"
+#include "graph/edit.h"
+#include "import/caffe/importer.h"
+#include "import/onnx/importer.h"
+#include "om/om.h"
+#include "ops/registry.h"
+#include "passes/propagate.h"
+
+namespace jumar {
+namespace {
+
+std::string with_extension(const std::string& path, std::string_view extension) {
+  const size_t dot = path.find_last_of("./");
+  return path.substr(0, dot != std::string::npos && path[dot] == '.' ? dot : path.size()).append(extension);
+}
+
+Graph import_model(const CompileOptions& options) {
+  if (options.framework == Framework::onnx) {
+    Graph graph = import_onnx(options.model, {.outputs_are_replaced = !options.out_nodes.empty()});
+    set_input_shapes(graph, options.input_shapes, true);
+    return graph;
+  }
+  require(options.input_format.empty() || options.input_format == "NCHW" || options.input_format == "ND",
+          "a Caffe model takes NCHW inputs, so --input_format cannot be {}", options.input_format);
+  const std::string weight = options.weight.empty() ? with_extension(options.model, ".caffemodel") : options.weight;
+  return import_caffe(options.model, weight, options.input_shapes);
+}
+
+Graph load_compiled(const std::string& path, const InputShapes& input_shapes) {
+  Graph graph = read_om(path);
+  check_operators(graph);
+  if (!input_shapes.empty()) {
+    set_input_shapes(graph, input_shapes, false);
+    propagate(graph, Folding::compact);
+  }
+  return graph;
+}
+
+}  // namespace
+
+Graph compile(const CompileOptions& options) {
+  Graph graph = import_model(options);
+  log(LogLevel::info, "read {} nodes from '{}'", graph.nodes.size(), options.model);
+  set_input_formats(graph, options.input_format);
+  choose_outputs(graph, options.out_nodes);
+  remove_dead(graph);
+  check_operators(graph);
+
+  propagate(graph, Folding::compact);
+  make_inputs_fp16(graph, options.input_fp16_nodes);
+  set_output_types(graph, options.output_types);
+  propagate(graph, Folding::compact);
+  log(LogLevel::info, "simplified to {} nodes", graph.nodes.size());
+  return graph;
+}
+
+Graph load_model(const std::string& path, const InputShapes& input_shapes) {
+  if (path.ends_with(".caffemodel")) {
+    fail(ErrorKind::invalid, "'{}' holds only weights: name the model's .prototxt file, such as '{}'", path,
+         with_extension(path, ".prototxt"));
+  }
+  const bool is_caffe = path.ends_with(".prototxt");
+  if (path.ends_with(".om") || (!is_caffe && !path.ends_with(".onnx") && is_om(MappedFile::open(path)->bytes()))) {
+    return load_compiled(path, input_shapes);
+  }
+  return compile(
+      {.model = path, .framework = is_caffe ? Framework::caffe : Framework::onnx, .input_shapes = input_shapes});
+}
+
+}  // namespace jumar

@@ -1,0 +1,256 @@
+#include "import/onnx/graph_reader.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+
+#include "base/function_ref.h"
+#include "graph/edit.h"
+#include "import/onnx/fields.h"
+#include "import/onnx/onnx.pb.h"
+#include "import/onnx/tensor_reader.h"
+
+namespace jumar::onnx {
+namespace {
+
+template <typename Message>
+using List = google::protobuf::RepeatedPtrField<Message>;
+
+// Both are far beyond real models. They stop a small file from exhausting the stack, or memory through functions that
+// each call the next one twice.
+constexpr int kMaxDepth = 64;
+constexpr int64_t kMaxNodes = int64_t{1} << 21;
+
+// What every graph and function of a model shares.
+struct Model {
+  TensorReader tensors;
+  Opsets opsets;
+  std::map<std::tuple<std::string, std::string, std::string>, const FunctionProto*> functions;
+  int64_t node_count = 0;
+};
+
+// One call of a model's function.
+struct Frame {
+  const FunctionProto* function;
+  const Frame* caller;
+  Opsets opsets;
+  // An attribute is read where it is used, since a graph takes its names from there, but its own references to
+  // attributes belong to the frame that wrote it.
+  struct Argument {
+    const AttributeProto* proto;
+    const Frame* written_in;
+  };
+  std::map<std::string, Argument> arguments;
+};
+
+// Reads one graph, subgraph or function body.
+class Scope {
+ public:
+  Scope(Model& model, Scope* outer, const Frame* frame, int depth)
+      : model_(model), outer_(outer), frame_(frame), depth_(depth) {
+    if (depth > kMaxDepth) fail(ErrorKind::unsupported, "graphs and functions are nested over {} deep", kMaxDepth);
+  }
+
+  void define_constant(const std::string& name, Tensor tensor) {
+    graph_.values[define(name)].tensor = std::move(tensor);
+  }
+
+  void read(const GraphProto& proto) {
+    graph_.name = proto.name();
+    for (const TensorProto& tensor : proto.initializer()) define_constant(tensor.name(), model_.tensors.read(tensor));
+    for (const SparseTensorProto& tensor : proto.sparse_initializer()) {
+      define_constant(tensor.values().name(), model_.tensors.read(tensor));
+    }
+    for (const ValueInfoProto& input : proto.input()) {
+      const auto found = names_.find(input.name());
+      if (found != names_.end() && graph_.is_constant(found->second)) continue;
+      graph_.inputs.push_back(read_port(input, define(input.name())));
+    }
+    read_nodes(proto.node());
+    for (const ValueInfoProto& output : proto.output())
+      graph_.outputs.push_back(read_port(output, find(output.name())));
+  }
+
+  Graph finish() {
+    sort_nodes(graph_);
+    return std::move(graph_);
+  }
+
+ private:
+  ValueId define(const std::string& name) {
+    require(!name.empty(), "an input or a weight has no name");
+    const auto [entry, is_new] = names_.emplace(name, graph_.add_value(name));
+    require(is_new, "tensor '{}' is defined twice", name);
+    return entry->second;
+  }
+
+  ValueId find(const std::string& name) {
+    if (const auto found = names_.find(name); found != names_.end()) return found->second;
+    require(outer_ != nullptr, "tensor '{}' is read, but is no input, weight or output of a node", name);
+    const ValueId outer_id = outer_->find(name);
+    const ValueId id = define(name);
+    if (outer_->graph_.is_constant(outer_id)) {
+      graph_.values[id].tensor = outer_->graph_.tensor(outer_id);
+    } else {
+      captures_.emplace(outer_id, id);
+    }
+    return id;
+  }
+
+  // Outputs and constants come first, because a node may read what a later one makes.
+  void read_nodes(const List<NodeProto>& protos) {
+    model_.node_count += protos.size();
+    if (model_.node_count > kMaxNodes) fail(ErrorKind::unsupported, "the model has over {} nodes", kMaxNodes);
+    std::vector<Node> nodes;
+    for (const NodeProto& proto : protos) {
+      Node& node = nodes.emplace_back(Node{.name = node_name(proto, nodes.size()), .op = operator_name(proto)});
+      within(node, [&] {
+        for (const std::string& name : proto.output()) node.outputs.push_back(name.empty() ? kNoValue : define(name));
+        if (node.op == "Constant") read_constant(proto, node);
+      });
+    }
+    for (int index = 0; index < protos.size(); ++index) {
+      if (nodes[index].op != "Constant") within(nodes[index], [&] { read_node(protos[index], nodes[index]); });
+    }
+  }
+
+  static void within(const Node& node, FunctionRef<void()> action) try { action(); } catch (const Error& error) {
+    rethrow_within(node.describe(), error);
+  }
+
+  void read_constant(const NodeProto& proto, Node& node) {
+    read_attributes(proto, node);
+    require(node.outputs.size() == 1 && node.outputs[0] != kNoValue, "it must have one output");
+    graph_.values[node.outputs[0]].tensor = constant_value(node.attributes);
+  }
+
+  void read_node(const NodeProto& proto, Node& node) {
+    for (const std::string& name : proto.input()) node.inputs.push_back(name.empty() ? kNoValue : find(name));
+    const auto function = model_.functions.find({domain_name(proto.domain()), proto.op_type(), proto.overload()});
+    if (function != model_.functions.end()) return inline_call(proto, node, *function->second);
+
+    node.version = opset_version(frame_ != nullptr ? frame_->opsets : model_.opsets, proto.domain());
+    while (!node.outputs.empty() && node.outputs.back() == kNoValue && !has_variadic_outputs(node)) {
+      node.outputs.pop_back();
+    }
+    if (node.op == "Loop" && node.inputs.size() < 2) node.inputs.resize(2, kNoValue);
+    read_attributes(proto, node);
+    graph_.nodes.push_back(std::move(node));
+  }
+
+  // For these, the number of outputs has a meaning, even if some are omitted.
+  static bool has_variadic_outputs(const Node& node) {
+    return node.op == "Split" || node.op == "If" || node.op == "Loop" || node.op == "Scan";
+  }
+
+  // Follows a reference to an attribute of the enclosing function. Nothing if the call left that one out.
+  std::optional<Frame::Argument> resolve(const AttributeProto& proto) const {
+    if (proto.ref_attr_name().empty()) return Frame::Argument{&proto, frame_};
+    require(frame_ != nullptr, "attribute '{}' refers to a function's, but is in no function", proto.name());
+    const auto found = frame_->arguments.find(proto.ref_attr_name());
+    return found == frame_->arguments.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void read_attributes(const NodeProto& proto, Node& node) {
+    std::vector<std::pair<std::string, Scope>> bodies;
+    for (const AttributeProto& attribute : proto.attribute()) {
+      const std::optional<Frame::Argument> argument = resolve(attribute);
+      if (!argument) continue;
+      if (argument->proto->has_g()) {
+        bodies.emplace_back(attribute.name(), Scope(model_, this, argument->written_in, depth_ + 1));
+        bodies.back().second.read(argument->proto->g());
+      } else {
+        node.attributes.set(read_attribute(attribute.name(), *argument->proto, model_.tensors));
+      }
+    }
+
+    // Every body takes everything that any of them reads from outside.
+    std::map<ValueId, ValueId> captures;
+    for (const auto& [name, body] : bodies) captures.insert(body.captures_.begin(), body.captures_.end());
+    for (const auto& [outer_id, unused] : captures) node.inputs.push_back(outer_id);
+    for (auto& [name, body] : bodies) {
+      for (const auto& [outer_id, unused] : captures) {
+        const auto own = body.captures_.find(outer_id);
+        const ValueId id =
+            own != body.captures_.end() ? own->second : body.graph_.add_value(graph_.values[outer_id].name);
+        body.graph_.inputs.push_back({.value = id});
+      }
+      auto graph = std::make_shared<Graph>(body.finish());
+      remove_dead(*graph);
+      node.attributes.set({name, std::move(graph)});
+    }
+  }
+
+  void inline_call(const NodeProto& proto, Node& node, const FunctionProto& function) {
+    for (const Frame* frame = frame_; frame != nullptr; frame = frame->caller) {
+      require(frame->function != &function, "function '{}' calls itself", function.name());
+    }
+    Frame frame{&function, frame_, read_opsets(function.opset_import())};
+    frame.opsets.insert(model_.opsets.begin(), model_.opsets.end());
+    for (const AttributeProto& attribute : function.attribute_default()) {
+      frame.arguments[attribute.name()] = {&attribute, &frame};
+    }
+    for (const AttributeProto& attribute : proto.attribute()) {
+      if (const auto argument = resolve(attribute)) frame.arguments[attribute.name()] = *argument;
+    }
+
+    Scope body(model_, nullptr, &frame, depth_ + 1);
+    for (const std::string& name : function.input()) body.graph_.inputs.push_back({.value = body.define(name)});
+    body.read_nodes(function.node());
+    for (const std::string& name : function.output()) body.graph_.outputs.push_back({.value = body.find(name)});
+    for (Node& inner : body.graph_.nodes) inner.name = node.name + "/" + inner.name;
+    for (Value& value : body.graph_.values) value.name = node.name + "/" + value.name;
+
+    if (std::ssize(node.inputs) < function.input_size()) node.inputs.resize(function.input_size(), kNoValue);
+    for (Node& inner : inline_body(graph_, node, body.graph_, node.inputs)) graph_.nodes.push_back(std::move(inner));
+  }
+
+  Model& model_;
+  Scope* outer_;  // null unless this is a subgraph
+  const Frame* frame_;
+  int depth_;
+  Graph graph_;
+  std::unordered_map<std::string, ValueId> names_;
+  std::map<ValueId, ValueId> captures_;  // from the outer graph's value to the input that stands for it here
+};
+
+void name_sources(const GraphProto& proto, std::vector<Port>& outputs) {
+  std::unordered_map<std::string_view, std::pair<int, int>> makers;
+  for (int node = 0; node < proto.node_size(); ++node) {
+    for (int index = 0; index < proto.node(node).output_size(); ++index) {
+      makers[proto.node(node).output(index)] = {node, index};
+    }
+  }
+  for (Port& port : outputs) {
+    const auto found = makers.find(port.name);
+    if (found == makers.end()) {
+      port.source = port.name + ":0";
+    } else {
+      const auto [node, index] = found->second;
+      port.source = fmt::format("{}:{}", node_name(proto.node(node), node), index);
+    }
+  }
+}
+
+}  // namespace
+
+Graph read_main_graph(ModelProto& proto, const std::string& path) {
+  Model model{TensorReader(path), read_opsets(proto.opset_import())};
+  for (const FunctionProto& function : proto.functions()) {
+    model.functions[{domain_name(function.domain()), function.name(), function.overload()}] = &function;
+  }
+  Scope scope(model, nullptr, nullptr, 0);
+  List<TensorProto> weights;
+  weights.Swap(proto.mutable_graph()->mutable_initializer());
+  while (!weights.empty()) {
+    const std::unique_ptr<TensorProto> weight(weights.ReleaseLast());
+    scope.define_constant(weight->name(), model.tensors.read(*weight));
+  }
+  scope.read(proto.graph());
+  Graph graph = scope.finish();
+  name_sources(proto.graph(), graph.outputs);
+  return graph;
+}
+
+}  // namespace jumar::onnx

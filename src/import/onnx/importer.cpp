@@ -1,0 +1,74 @@
+#include "import/onnx/importer.h"
+
+#include <climits>
+
+#include "base/file.h"
+#include "base/foreign_file.h"
+#include "base/log.h"
+#include "graph/edit.h"
+#include "import/onnx/fields.h"
+#include "import/onnx/graph_reader.h"
+#include "import/onnx/onnx.pb.h"
+
+namespace jumar {
+namespace {
+
+// The newest whose changes Jumar's operators follow.
+constexpr int kNewestOpset = 26;
+
+void parse(const std::string& path, onnx::ModelProto& model) {
+  const auto file = MappedFile::open(path);
+  const std::span<const std::byte> bytes = file->bytes();
+  const bool fits = bytes.size() <= INT_MAX;
+  if (fits && model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && model.has_graph()) return;
+
+  if (const auto what = identify_file(bytes)) {
+    fail(ErrorKind::damaged, "'{}' is not an ONNX model: it is {}", path, *what);
+  }
+  // Every writer starts with the tag of ir_version.
+  if (bytes[0] != std::byte{0x08}) {
+    fail(ErrorKind::damaged, "'{}' is not an ONNX model{}", path,
+         path.ends_with(".caffemodel") ? ": give atc Caffe's weights as --weight, and the prototxt as --model"
+         : path.ends_with(".pb")       ? ": convert a TensorFlow model to ONNX with tf2onnx"
+                                       : "");
+  }
+  if (!fits) fail(ErrorKind::damaged, "'{}' is over ONNX's limit of 2 GB: save the model with external data", path);
+  fail(ErrorKind::damaged, "'{}' starts as an ONNX model, but is cut short or damaged ({} bytes)", path, bytes.size());
+}
+
+void check_port(const onnx::ValueInfoProto& info, std::string_view role) try {
+  onnx::check_is_tensor(info);
+} catch (const Error& error) {
+  rethrow_within(fmt::format("{} '{}'", role, info.name()), error);
+}
+
+}  // namespace
+
+Graph import_onnx(const std::string& path, const OnnxOptions& options) {
+  onnx::ModelProto model;
+  parse(path, model);
+  try {
+    const onnx::Opsets opsets = onnx::read_opsets(model.opset_import());
+    if (opsets.empty() || opsets.contains("")) {
+      if (const int version = onnx::opset_version(opsets, ""); version > kNewestOpset) {
+        log(LogLevel::warning, "'{}' uses ONNX opset {}, and is read by the rules of opset {}, the newest known", path,
+            version, kNewestOpset);
+      }
+    }
+    for (const onnx::ValueInfoProto& input : model.graph().input()) check_port(input, "input");
+    if (!options.outputs_are_replaced) {
+      require(model.graph().output_size() > 0, "the model has no outputs");
+      for (const onnx::ValueInfoProto& output : model.graph().output()) check_port(output, "output");
+    }
+    Graph graph = onnx::read_main_graph(model, path);
+    for (const Port& port : graph.inputs) {
+      require(port.element != DataType::undefined, "input '{}' has no element type", port.name);
+    }
+    check_structure(graph);
+    return graph;
+  } catch (const Error& error) {
+    rethrow_within(fmt::format("'{}'", path), error);
+  }
+}
+
+}  // namespace jumar

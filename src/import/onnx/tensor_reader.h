@@ -1,0 +1,32 @@
+// Decodes ONNX tensors: raw bytes, typed lists, sparse tensors and data in other files.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/file.h"
+#include "base/tensor.h"
+
+namespace jumar::onnx {
+
+class SparseTensorProto;
+class TensorProto;
+
+class TensorReader {
+ public:
+  explicit TensorReader(std::string model_path) : model_path_(std::move(model_path)) {}
+
+  // External data is borrowed from its mapped file; any other is copied.
+  Tensor read(const TensorProto& proto);
+  Tensor read(const SparseTensorProto& proto);
+
+ private:
+  Tensor read_external(const TensorProto& proto, const TensorType& type);
+  const std::shared_ptr<const MappedFile>& open_beside_model(const std::string& location);
+
+  std::string model_path_;
+  std::map<std::string, std::shared_ptr<const MappedFile>> files_;
+};
+
+}  // namespace jumar::onnx

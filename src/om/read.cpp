@@ -1,0 +1,187 @@
+// Reading a .om file: the second half of om.h. Checksums catch accidents only, so everything behind them is checked
+// too.
+#include <algorithm>
+#include <climits>
+#include <cstring>
+
+#include "base/file.h"
+#include "base/foreign_file.h"
+#include "base/memory.h"
+#include "graph/edit.h"
+#include "om/layout.h"
+#include "om/om.h"
+#include "om/om.pb.h"
+
+namespace jumar {
+namespace om {
+namespace {
+
+class Decoder {
+ public:
+  Decoder(Bytes data, std::shared_ptr<const void> keep_alive) : data_(data), keep_alive_(std::move(keep_alive)) {
+    if (reinterpret_cast<uintptr_t>(data.data()) % alignof(int64_t) == 0) return;
+    const std::shared_ptr<std::byte> copy = allocate(data.size());
+    std::memcpy(copy.get(), data.data(), data.size());
+    data_ = {copy.get(), data.size()};
+    keep_alive_ = copy;
+  }
+
+  Graph decode(const GraphProto& proto, int nesting) const {
+    require(nesting <= kMaxNesting, "subgraphs are nested over {} deep", kMaxNesting);
+    Graph graph{.name = proto.name()};
+    for (const ValueProto& value : proto.values()) {
+      graph.add_value(value.name(), value.has_tensor() ? decode(value.tensor()) : Tensor());
+    }
+    for (const NodeProto& node : proto.nodes()) graph.nodes.push_back(decode(node, nesting));
+    for (const PortProto& port : proto.inputs()) graph.inputs.push_back(decode(port));
+    for (const PortProto& port : proto.outputs()) graph.outputs.push_back(decode(port));
+    return graph;
+  }
+
+ private:
+  template <typename Item, typename List>
+  static std::vector<Item> to_vector(const List& list) {
+    return {list.begin(), list.end()};
+  }
+
+  Tensor decode(const TensorProto& proto) const {
+    TensorType type{data_type_from_onnx(proto.element()), to_vector<int64_t>(proto.dims())};
+    if (!proto.has_offset()) return Tensor::placeholder(std::move(type));
+    const uint64_t offset = proto.offset();
+    require(offset % kFileAlignment == 0 && offset <= data_.size() && type.bytes() <= data_.size() - offset,
+            "a {} constant at offset {} is misaligned or outside the {} bytes of data", type, offset, data_.size());
+    return Tensor::borrow(std::move(type), data_.data() + offset, keep_alive_);
+  }
+
+  Node decode(const NodeProto& proto, int nesting) const {
+    Node node{.name = proto.name(),
+              .op = proto.op(),
+              .version = proto.version(),
+              .inputs = to_vector<ValueId>(proto.inputs()),
+              .outputs = to_vector<ValueId>(proto.outputs()),
+              .merged = to_vector<std::string>(proto.merged())};
+    for (const AttributeProto& attribute : proto.attributes()) node.attributes.set(decode(attribute, nesting));
+    return node;
+  }
+
+  Attribute decode(const AttributeProto& proto, int nesting) const {
+    const std::string& name = proto.name();
+    switch (proto.content_case()) {
+      case AttributeProto::kInteger:
+        return {name, proto.integer()};
+      case AttributeProto::kReal:
+        return {name, proto.real()};
+      case AttributeProto::kText:
+        return {name, proto.text()};
+      case AttributeProto::kTensor:
+        require(proto.tensor().has_offset(), "the tensor of attribute '{}' has no data", name);
+        return {name, decode(proto.tensor())};
+      case AttributeProto::kGraph:
+        return {name, std::make_shared<const Graph>(decode(proto.graph(), nesting + 1))};
+      case AttributeProto::kIntegers:
+        return {name, to_vector<int64_t>(proto.integers().items())};
+      case AttributeProto::kReals:
+        return {name, to_vector<float>(proto.reals().items())};
+      case AttributeProto::kTexts:
+        return {name, to_vector<std::string>(proto.texts().items())};
+      case AttributeProto::CONTENT_NOT_SET:
+        break;
+    }
+    fail(ErrorKind::invalid, "attribute '{}' has no value", name);
+  }
+
+  static Port decode(const PortProto& proto) {
+    Port port{.name = proto.name(), .value = proto.value(), .format = proto.format(), .source = proto.source()};
+    if (proto.element() != 0) port.element = data_type_from_onnx(proto.element());
+    if (!proto.has_shape()) return port;
+    port.shape = to_vector<int64_t>(proto.shape().items());
+    Shape smallest = *port.shape;
+    std::ranges::replace(smallest, kUnknownDim, 1);
+    Tensor::placeholder({DataType::uint8, smallest});  // refuses a negative or absurd shape
+    return port;
+  }
+
+  Bytes data_;
+  std::shared_ptr<const void> keep_alive_;
+};
+
+// `subject` names the model in messages.
+Header read_header(Bytes bytes, const std::string& subject) {
+  if (!is_om(bytes)) {
+    const bool is_onnx = !bytes.empty() && bytes[0] == std::byte{0x08};
+    fail(ErrorKind::damaged, "{} is not a .om model of Jumar's: it is {}", subject,
+         identify_file(bytes).value_or(is_onnx ? "probably an ONNX model. Convert it with atc"
+                                               : "of an unknown format. Make a .om file with atc"));
+  }
+  Header header{};
+  if (bytes.size() < sizeof header) fail(ErrorKind::damaged, "{} is cut short at {} bytes", subject, bytes.size());
+  std::memcpy(&header, bytes.data(), sizeof header);
+  if (header.version > kFormatVersion) {
+    fail(ErrorKind::unsupported,
+         "{} has .om format version {}, and this Jumar reads up to version {}. Upgrade Jumar, or convert the model "
+         "again with its atc",
+         subject, header.version, kFormatVersion);
+  }
+  if (header.header_checksum != header_checksum(header) || header.version == 0 || header.graph_size > INT_MAX ||
+      header.data_size > INT64_MAX) {
+    fail(ErrorKind::damaged, "{} is damaged: its header fails its checksum", subject);
+  }
+  return header;
+}
+
+void verify(Bytes section, uint64_t checksum, const std::string& subject, std::string_view content) {
+  if (section_checksum({&section, 1}) == checksum) return;
+  fail(ErrorKind::damaged, "{} is damaged: the checksum of its {} is wrong. Copy or convert it again", subject,
+       content);
+}
+
+// A buffer may be longer than the model in it, but a file may not.
+Graph read(Bytes bytes, const std::shared_ptr<const MappedFile>& file, const std::string& subject, OmInfo* info) {
+  const Header header = read_header(bytes, subject);
+  const uint64_t padded_graph_size = header.graph_size + padding_after(header.graph_size);
+  const uint64_t size = sizeof header + padded_graph_size + header.data_size;
+  if (bytes.size() < size || (file && bytes.size() > size)) {
+    fail(ErrorKind::damaged, "{} is {}: it has {} bytes, but should have {}", subject,
+         bytes.size() < size ? "cut short" : "damaged", bytes.size(), size);
+  }
+  const Bytes graph_section = bytes.subspan(sizeof header, padded_graph_size);
+  const Bytes data_section = bytes.subspan(sizeof header + padded_graph_size, header.data_size);
+  verify(graph_section, header.graph_checksum, subject, "graph");
+  verify(data_section, header.data_checksum, subject, "weights");
+
+  ModelProto model;
+  if (!model.ParseFromArray(graph_section.data(), static_cast<int>(header.graph_size)) || !model.has_graph()) {
+    fail(ErrorKind::damaged, "{} is damaged: its graph cannot be parsed", subject);
+  }
+  if (model.required_features_size() > 0) {
+    fail(ErrorKind::unsupported, "{} was made by {} and needs the feature '{}', which this Jumar lacks. Upgrade Jumar",
+         subject, model.producer(), model.required_features(0));
+  }
+  if (info != nullptr) *info = {model.producer(), model.framework(), model.soc_version()};
+  try {
+    Graph graph = Decoder(data_section, file).decode(model.graph(), 0);
+    check_structure(graph);
+    return graph;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::invalid) rethrow_within(subject, error);
+    fail(ErrorKind::damaged, "{} is damaged: {}", subject, error.what());
+  }
+}
+
+}  // namespace
+}  // namespace om
+
+bool is_om(std::span<const std::byte> bytes) {
+  return bytes.size() >= kOmMagic.size() && std::memcmp(bytes.data(), kOmMagic.data(), kOmMagic.size()) == 0;
+}
+
+Graph read_om(const std::string& path, OmInfo* info) {
+  const auto file = MappedFile::open(path);
+  return om::read(file->bytes(), file, fmt::format("'{}'", path), info);
+}
+
+Graph read_om(std::span<const std::byte> bytes, OmInfo* info) {
+  return om::read(bytes, nullptr, "the model in memory", info);
+}
+
+}  // namespace jumar

@@ -1,0 +1,151 @@
+// Writing a .om file: the first half of om.h.
+#include <climits>
+#include <cstring>
+#include <unordered_map>
+
+#include "base/file.h"
+#include "base/foreign_file.h"
+#include "om/layout.h"
+#include "om/om.h"
+#include "om/om.pb.h"
+
+namespace jumar {
+namespace om {
+namespace {
+
+constexpr std::byte kZeros[kFileAlignment] = {};
+
+// Lays out the tensors' bytes without copying them. Equal bytes are stored once.
+class DataSection {
+ public:
+  uint64_t add(Bytes bytes) {
+    if (bytes.empty()) return 0;
+    std::vector<Stored>& alike = stored_[hash(bytes)];
+    for (const Stored& other : alike) {
+      if (other.bytes.size() == bytes.size() && std::memcmp(other.bytes.data(), bytes.data(), bytes.size()) == 0) {
+        return other.offset;
+      }
+    }
+    alike.push_back({bytes, size_});
+    pieces_.push_back(bytes);
+    pieces_.emplace_back(kZeros, padding_after(bytes.size()));
+    size_ += bytes.size() + pieces_.back().size();
+    return alike.back().offset;
+  }
+
+  std::span<const Bytes> pieces() const { return pieces_; }
+  uint64_t size() const { return size_; }
+
+ private:
+  struct Stored {
+    Bytes bytes;
+    uint64_t offset;
+  };
+  std::unordered_map<uint64_t, std::vector<Stored>> stored_;
+  std::vector<Bytes> pieces_;
+  uint64_t size_ = 0;
+};
+
+class Encoder {
+ public:
+  explicit Encoder(DataSection& data) : data_(data) {}
+
+  void encode(const Graph& graph, GraphProto& proto) {
+    if (nesting_++ > kMaxNesting) fail(ErrorKind::unsupported, "subgraphs are nested over {} deep", kMaxNesting);
+    proto.set_name(graph.name);
+    for (const Value& value : graph.values) {
+      ValueProto& entry = *proto.add_values();
+      entry.set_name(value.name);
+      if (value.tensor.present()) encode(value.tensor, *entry.mutable_tensor());
+    }
+    for (const Node& node : graph.nodes) encode(node, *proto.add_nodes());
+    for (const Port& port : graph.inputs) encode(port, *proto.add_inputs());
+    for (const Port& port : graph.outputs) encode(port, *proto.add_outputs());
+    --nesting_;
+  }
+
+ private:
+  void encode(const Tensor& tensor, TensorProto& proto) {
+    if (tensor.is_sequence()) fail(ErrorKind::internal, "a .om file cannot hold a constant sequence");
+    proto.set_element(static_cast<int>(tensor.element()));
+    for (const int64_t dim : tensor.shape()) proto.add_dims(dim);
+    if (tensor.has_data()) proto.set_offset(data_.add({tensor.data(), tensor.bytes()}));
+  }
+
+  void encode(const Node& node, NodeProto& proto) {
+    proto.set_name(node.name);
+    proto.set_op(node.op);
+    proto.set_version(node.version);
+    for (const ValueId id : node.inputs) proto.add_inputs(id);
+    for (const ValueId id : node.outputs) proto.add_outputs(id);
+    for (const std::string& name : node.merged) proto.add_merged(name);
+    for (const Attribute& attribute : node.attributes) {
+      AttributeProto& entry = *proto.add_attributes();
+      entry.set_name(attribute.name);
+      std::visit([&](const auto& content) { set_content(content, entry); }, attribute.content);
+    }
+  }
+
+  static void encode(const Port& port, PortProto& proto) {
+    proto.set_name(port.name);
+    proto.set_value(port.value);
+    proto.set_element(static_cast<int>(port.element));
+    if (port.shape) encode_list(*port.shape, *proto.mutable_shape());
+    proto.set_format(port.format);
+    proto.set_source(port.source);
+  }
+
+  template <typename Item, typename List>
+  static void encode_list(const std::vector<Item>& items, List& proto) {
+    for (const Item& item : items) proto.add_items(item);
+  }
+
+  static void set_content(int64_t value, AttributeProto& proto) { proto.set_integer(value); }
+  static void set_content(float value, AttributeProto& proto) { proto.set_real(value); }
+  static void set_content(const std::string& value, AttributeProto& proto) { proto.set_text(value); }
+  static void set_content(const Shape& list, AttributeProto& proto) { encode_list(list, *proto.mutable_integers()); }
+  static void set_content(const std::vector<float>& list, AttributeProto& proto) {
+    encode_list(list, *proto.mutable_reals());
+  }
+  static void set_content(const std::vector<std::string>& list, AttributeProto& proto) {
+    encode_list(list, *proto.mutable_texts());
+  }
+  void set_content(const Tensor& tensor, AttributeProto& proto) { encode(tensor, *proto.mutable_tensor()); }
+  void set_content(const std::shared_ptr<const Graph>& body, AttributeProto& proto) {
+    encode(*body, *proto.mutable_graph());
+  }
+
+  DataSection& data_;
+  int nesting_ = 0;
+};
+
+}  // namespace
+}  // namespace om
+
+void write_om(const Graph& graph, const std::string& path, const OmInfo& info) {
+  om::DataSection data;
+  om::ModelProto model;
+  om::Encoder(data).encode(graph, *model.mutable_graph());
+  model.set_producer(info.producer);
+  model.set_framework(info.framework);
+  model.set_soc_version(info.soc_version);
+  if (model.ByteSizeLong() > INT_MAX) fail(ErrorKind::unsupported, "the graph is over 2 GB without its weights");
+
+  std::string encoded = model.SerializeAsString();
+  om::Header header{
+      .version = om::kFormatVersion, .graph_size = static_cast<uint32_t>(encoded.size()), .data_size = data.size()};
+  encoded.append(om::padding_after(encoded.size()), '\0');
+  const om::Bytes graph_section = std::as_bytes(std::span(encoded));
+  kOmMagic.copy(header.magic, sizeof header.magic);
+  header.graph_checksum = om::section_checksum({&graph_section, 1});
+  header.data_checksum = om::section_checksum(data.pieces());
+  header.header_checksum = om::header_checksum(header);
+
+  AtomicFile file(path);
+  file.write(std::as_bytes(std::span(&header, 1)));
+  file.write(graph_section);
+  for (const om::Bytes piece : data.pieces()) file.write(piece);
+  file.commit();
+}
+
+}  // namespace jumar

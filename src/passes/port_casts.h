@@ -1,0 +1,11 @@
+// Changes the element type that a user sees at a port, and leaves the computation behind it as it is.
+#pragma once
+
+#include "graph/graph.h"
+
+namespace jumar {
+
+void cast_input(Graph& graph, Port& port, DataType element);
+void cast_output(Graph& graph, Port& port, DataType element);
+
+}  // namespace jumar
