@@ -16,4 +16,4 @@ jumar_command(atc ${rooms} CLI11::CLI11)
 jumar_command(jumar ${rooms} jumar_plan CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # Parsing flags and printing JSON need no speed, and both libraries take three times as long to optimise as to compile.
-set_source_files_properties(jumar/main.cpp jumar/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(atc/main.cpp jumar/main.cpp jumar/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
