@@ -4,7 +4,7 @@ find_package(nlohmann_json REQUIRED)
 # Each folder here is one command. Its files include each other by their plain names.
 function(jumar_command name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  if(sources)
+  if(sources AND TARGET jumar_compiler)
     add_executable(${name} ${sources})
     target_compile_definitions(${name} PRIVATE JUMAR_VERSION="${PROJECT_VERSION}")
     target_link_libraries(${name} PRIVATE ${ARGN})

@@ -1,0 +1,90 @@
+// jumar inspect: a model's inputs and outputs, and the plan that this machine makes for it.
+#include "base/text.h"
+#include "commands.h"
+#include "model.h"
+#include "report.h"
+
+namespace jumar::cli {
+namespace {
+
+// The plan knows sizes that the file leaves open.
+std::vector<Port> output_ports(const Program& program) {
+  std::vector<Port> ports = program.outputs();
+  if (!program.static_plan()) return ports;
+  for (size_t index = 0; index < ports.size(); ++index) {
+    if (const auto& type = program.static_plan()->output_types()[index]) {
+      ports[index].element = type->element;
+      ports[index].shape = type->shape;
+    }
+  }
+  return ports;
+}
+
+Json ports_json(const std::vector<Port>& ports) {
+  std::vector<Json> items;
+  for (const Port& port : ports) items.push_back(port_json(port));
+  return items;
+}
+
+void print_json(const std::string& path, const Program& program) {
+  Json memory;
+  Json flops;
+  Json steps;
+  if (const auto& plan = program.static_plan()) {
+    memory = Json::object({{"weight_bytes", static_cast<int64_t>(plan->memory().weight_bytes)},
+                           {"work_bytes", static_cast<int64_t>(plan->memory().work_bytes)}});
+    flops = total_flops(*plan);
+    std::vector<Json> items;
+    for (const StepInfo& step : plan->steps()) items.push_back(step_json(step));
+    steps = items;
+  }
+  Json::object({{"model", path},
+                {"inputs", ports_json(program.inputs())},
+                {"outputs", ports_json(output_ports(program))},
+                {"isa", to_string(default_isa())},
+                {"memory", memory},
+                {"flops", flops},
+                {"steps", steps}})
+      .print();
+}
+
+void print_ports(std::string_view title, const std::vector<Port>& ports) {
+  std::vector<Row> rows;
+  for (const Port& port : ports) rows.push_back({port.name, type_text(port)});
+  fmt::print("{}\n", title);
+  print_table("<<", rows);
+}
+
+void print_plan(const Plan& plan) {
+  constexpr double kMebibyte = 1 << 20;
+  fmt::print("Memory\n  {:.1f} MiB of weights, {:.1f} MiB for each run in progress\n",
+             plan.memory().weight_bytes / kMebibyte, plan.memory().work_bytes / kMebibyte);
+  fmt::print("Plan for {}: {}, {:.3f} GFLOP\n", to_string(default_isa()), counted(std::ssize(plan.steps()), "step"),
+             total_flops(plan) * 1e-9);
+  for (int index = 0; const StepInfo& step : plan.steps()) {
+    fmt::print("{:>5}  {}  {}  {}\n", index++, step.op, shapes_text(step), join(step.nodes, ", "));
+    fmt::print("         {} ({}){}{}\n", step.kernel, step.tier, step.note.empty() ? "" : ": ", step.note);
+    for (const std::string& reason : step.declined) fmt::print("         declined by {}\n", reason);
+  }
+}
+
+}  // namespace
+
+int inspect(const InspectOptions& options) {
+  const LoadedModel model(options.model);
+  const Program& program = model.program();
+  if (options.json) {
+    print_json(options.model.path, program);
+    return kDone;
+  }
+  print_ports("Inputs", program.inputs());
+  print_ports("Outputs", output_ports(program));
+  if (program.static_plan()) {
+    print_plan(*program.static_plan());
+  } else {
+    fmt::print("The plan depends on the input shapes: give them with --input_shape \"NAME:1,3,224,224;...\".\n");
+  }
+  return kDone;
+}
+
+}  // namespace jumar::cli

@@ -1,0 +1,115 @@
+// The command line of `jumar`. CLI11 is slow to compile, so this is the only file that includes it.
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <new>
+
+#include "base/error.h"
+#include "commands.h"
+#include "model.h"
+
+namespace jumar::cli {
+namespace {
+
+// Adds a command whose work runs once the whole line has been parsed, and returns it with its options.
+template <typename Options>
+std::pair<CLI::App&, Options&> add_command(CLI::App& app, int& status, int (*work)(const Options&), const char* name,
+                                           const char* purpose, const char* example) {
+  const auto options = std::make_shared<Options>();
+  CLI::App& command = *app.add_subcommand(name, purpose);
+  command.footer(fmt::format("Example:\n  jumar {} {}", name, example));
+  command.callback([&status, work, options] { status = work(*options); });
+  return {command, *options};
+}
+
+// Makes a mistake in a flag's text a usage error, like those that CLI11 finds itself.
+CLI::Validator accepted_by(void (*parse)(const std::string&)) {
+  const auto check = [parse](const std::string& text) -> std::string {
+    try {
+      parse(text);
+    } catch (const Error& error) {
+      return error.what();
+    }
+    return "";
+  };
+  return {check, ""};
+}
+
+void add_model(CLI::App& command, ModelOptions& model) {
+  command.add_option("MODEL", model.path, "A .om, .onnx or .prototxt file (beside its .caffemodel)")->required();
+  command.add_option("--input_shape", model.input_shapes, "Sizes of the inputs: \"NAME:1,3,224,224;OTHER:1,8\"")
+      ->check(accepted_by([](const std::string& text) { parse_input_shapes(text); }));
+  command.add_option("--threads", model.threads, "Threads to use (default: JUMAR_THREADS, or all cores)")
+      ->check(CLI::Range(1, 1024).description(""));
+}
+
+void add_inputs(CLI::App& command, std::vector<std::string>& inputs) {
+  command.add_option("-i,--input", inputs, "An input; NAME= is optional if the model has only one")
+      ->type_name("NAME=FILE.npy");
+}
+
+void add_json(CLI::App& command, bool& json) { command.add_flag("--json", json, "Print JSON"); }
+
+void add_run(CLI::App& app, int& status) {
+  auto [command, options] = add_command(app, status, run, "run", "Run a model on .npy files",
+                                        "model.om --input data=picture.npy --output results");
+  add_model(command, options.model);
+  add_inputs(command, options.inputs);
+  command.add_option("-o,--output", options.output_folder, "The folder for 0.npy, 1.npy, ... in output order")
+      ->type_name("DIR")
+      ->required();
+}
+
+void add_inspect(CLI::App& app, int& status) {
+  auto [command, options] = add_command(app, status, inspect, "inspect", "Show a model's inputs, outputs and plan",
+                                        "model.onnx --input_shape \"images:1,3,640,640\"");
+  add_model(command, options.model);
+  add_json(command, options.json);
+}
+
+void add_bench(CLI::App& app, int& status) {
+  auto [command, options] = add_command(app, status, bench, "bench", "Time a model, on random inputs unless given",
+                                        "resnet50.om --threads 1 --steps");
+  add_model(command, options.model);
+  add_inputs(command, options.inputs);
+  CLI::Option* runs = command.add_option("--runs", options.runs, "Time this many runs");
+  runs->check(CLI::Range(1, 10'000'000).description(""));
+  command.add_option("--seconds", options.seconds, "Time runs for this long (default: 1)")
+      ->check(CLI::Range(0.0, 86400.0).description(""))
+      ->excludes(runs);
+  command.add_flag("--steps", options.steps, "Also time each step of the plan");
+  add_json(command, options.json);
+}
+
+int parse_and_run(int count, char** arguments) {
+  CLI::App app("Runs neural networks on this machine's CPU.", "jumar");
+  app.set_version_flag("--version", "jumar " JUMAR_VERSION);
+  app.footer("Example:\n  jumar classify resnet50.om photo.jpg --labels labels.txt");
+  app.require_subcommand(0, 1);
+  int status = kDone;
+  for (const auto add : {add_run, add_inspect, add_bench}) add(app, status);
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kDone : kBadUsage;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return kBadUsage;
+  }
+  if (std::fflush(stdout) != 0) fail(ErrorKind::io, "cannot write to standard output");
+  return status;
+}
+
+}  // namespace
+}  // namespace jumar::cli
+
+int main(int count, char** arguments) {
+  try {
+    return jumar::cli::parse_and_run(count, arguments);
+  } catch (const std::bad_alloc&) {
+    std::fputs("jumar: error: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "jumar: error: %s\n", error.what());
+  }
+  return jumar::cli::kFailed;
+}

@@ -1,0 +1,86 @@
+#include "model.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/npy.h"
+#include "base/text.h"
+#include "report.h"
+
+namespace jumar::cli {
+namespace {
+
+struct InputFile {
+  size_t port;
+  std::string path;
+};
+
+// Both a name and a path may hold '=', so the argument is matched against the model's names. The longest wins.
+InputFile find_input(const std::vector<Port>& ports, const std::string& argument) {
+  std::optional<size_t> best;
+  for (size_t index = 0; index < ports.size(); ++index) {
+    const std::string& name = ports[index].name;
+    if (argument.starts_with(name + "=") && (!best || name.size() > ports[*best].name.size())) best = index;
+  }
+  if (best) return {*best, argument.substr(ports[*best].name.size() + 1)};
+
+  const size_t equals = argument.find('=');
+  if (equals != std::string::npos && access(argument.c_str(), F_OK) != 0) {
+    fail(ErrorKind::invalid, "the model has no input named '{}'; it takes {}", argument.substr(0, equals),
+         port_list(ports));
+  }
+  require(ports.size() == 1, "write --input NAME={}; the model takes {}", argument, port_list(ports));
+  return {0, argument};
+}
+
+bool fits(const Port& port, const Tensor& tensor) {
+  const auto same = [](int64_t wanted, int64_t size) { return wanted == kUnknownDim || wanted == size; };
+  return tensor.element() == port.element && (!port.shape || std::ranges::equal(*port.shape, tensor.shape(), same));
+}
+
+}  // namespace
+
+InputShapes parse_input_shapes(std::string_view text) {
+  InputShapes shapes;
+  for (const std::string_view entry : split(text, ';')) {
+    const size_t colon = entry.rfind(':');
+    require(colon != std::string_view::npos, "'{}' is not of the form NAME:1,3,224,224", entry);
+    Shape& shape = shapes[std::string(entry.substr(0, colon))];
+    for (const std::string_view size : split(entry.substr(colon + 1), ',')) {
+      const auto [end, error] = std::from_chars(size.data(), size.data() + size.size(), shape.emplace_back());
+      require(error == std::errc() && end == size.data() + size.size(), "'{}' is not a size", size);
+    }
+  }
+  return shapes;
+}
+
+Graph load_graph(const ModelOptions& options) {
+  return load_model(options.path, parse_input_shapes(options.input_shapes));
+}
+
+LoadedModel::LoadedModel(Graph graph, const ModelOptions& options)
+    : own_pool_(options.threads > 0 ? std::make_unique<ThreadPool>(options.threads) : nullptr),
+      program_(std::move(graph), {.pool = &pool()}) {}
+
+std::vector<Tensor> read_inputs(const std::vector<Port>& ports, const std::vector<std::string>& arguments) {
+  std::vector<Tensor> tensors(ports.size());
+  for (const std::string& argument : arguments) {
+    const auto [index, path] = find_input(ports, argument);
+    const Port& port = ports[index];
+    require(!tensors[index].present(), "input '{}' is given twice", port.name);
+    tensors[index] = read_npy(path);
+    require(fits(port, tensors[index]), "input '{}' must be {}, but '{}' holds {}", port.name, type_text(port), path,
+            tensors[index].type());
+  }
+  return tensors;
+}
+
+TensorTypes types_of(const std::vector<Tensor>& tensors) {
+  TensorTypes types;
+  for (const Tensor& tensor : tensors) types.push_back(tensor.type());
+  return types;
+}
+
+}  // namespace jumar::cli

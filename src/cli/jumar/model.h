@@ -1,0 +1,35 @@
+// From the command line to a model that is ready to run, and to its inputs.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "commands.h"
+#include "compiler/compile.h"
+#include "plan/program.h"
+
+namespace jumar::cli {
+
+InputShapes parse_input_shapes(std::string_view text);
+Graph load_graph(const ModelOptions& options);
+
+class LoadedModel {
+ public:
+  LoadedModel(Graph graph, const ModelOptions& options);
+  explicit LoadedModel(const ModelOptions& options) : LoadedModel(load_graph(options), options) {}
+
+  const Program& program() const { return program_; }
+  ThreadPool& pool() const { return own_pool_ ? *own_pool_ : ThreadPool::shared(); }
+
+ private:
+  std::unique_ptr<ThreadPool> own_pool_;
+  Program program_;
+};
+
+// Reads each NAME=FILE.npy, or a bare FILE.npy when there is one port, to its port's place. The others stay absent.
+std::vector<Tensor> read_inputs(const std::vector<Port>& ports, const std::vector<std::string>& arguments);
+
+TensorTypes types_of(const std::vector<Tensor>& tensors);
+
+}  // namespace jumar::cli

@@ -1,0 +1,44 @@
+// jumar run: one inference, from .npy files to .npy files.
+#include <deque>
+#include <filesystem>
+
+#include "base/npy.h"
+#include "commands.h"
+#include "model.h"
+#include "report.h"
+
+namespace jumar::cli {
+
+int run(const RunOptions& options) {
+  Graph graph = load_graph(options.model);
+  const std::vector<Tensor> inputs = read_inputs(graph.inputs, options.inputs);
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    require(inputs[index].present(), "input '{0}' is missing: add --input {0}=FILE.npy; the model takes {1}",
+            graph.inputs[index].name, port_list(graph.inputs));
+  }
+  const LoadedModel model(std::move(graph), options.model);
+  const std::vector<Tensor> outputs = model.program().run(inputs);
+
+  std::error_code error;
+  std::filesystem::create_directories(options.output_folder, error);
+  if (error) fail(ErrorKind::io, "cannot make the folder '{}': {}", options.output_folder, error.message());
+
+  // All are written before any appears, so that a full disk does not leave a mix of new and earlier results.
+  std::deque<AtomicFile> files;
+  std::vector<Row> rows;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const std::string path = std::filesystem::path(options.output_folder) / fmt::format("{}.npy", index);
+    const std::string& name = model.program().outputs()[index].name;
+    try {
+      write_npy(outputs[index], files.emplace_back(path));
+    } catch (const Error& cause) {
+      rethrow_within(fmt::format("output '{}'", name), cause);
+    }
+    rows.push_back({path, to_string(outputs[index].type()), name});
+  }
+  for (AtomicFile& file : files) file.commit();
+  print_table("<<<", rows);
+  return kDone;
+}
+
+}  // namespace jumar::cli
