@@ -1,0 +1,17 @@
+jumar_room(USES runtime)
+target_include_directories(jumar_api PUBLIC ${PROJECT_SOURCE_DIR}/include)
+
+add_library(ascendcl SHARED)
+add_library(Jumar::ascendcl ALIAS ascendcl)
+target_link_libraries(ascendcl PRIVATE jumar_api)
+target_include_directories(ascendcl INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                              $<INSTALL_INTERFACE:include>)
+
+# The soname counts breaks of the binary interface, not releases. With nodelete, dlclose leaves the library mapped under
+# its worker threads.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(ascendcl PROPERTIES SOVERSION 1 LINK_DEPENDS ${exports})
+target_link_options(ascendcl PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+if(NOT JUMAR_SANITIZE)
+  target_link_options(ascendcl PRIVATE LINKER:--no-undefined)
+endif()

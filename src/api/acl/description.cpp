@@ -1,0 +1,114 @@
+// Model descriptions.
+#include <algorithm>
+
+#include "api/acl/guard.h"
+#include "api/acl/types.h"
+#include "runtime/model.h"
+
+using namespace jumar;
+using namespace jumar::api;
+using runtime::ModelPorts;
+
+namespace {
+
+struct Description {
+  static constexpr const char* kNoun = "model description";
+
+  std::shared_ptr<const runtime::Signature> signature;
+};
+using Descriptions = runtime::Handles<Description>;
+
+const runtime::Signature& signature_of(const aclmdlDesc* desc) {
+  const Description& description = Descriptions::borrow(to_handle(desc));
+  require(description.signature != nullptr, "the model description is empty: fill it with aclmdlGetDesc first");
+  return *description.signature;
+}
+
+const ModelPorts& inputs(const aclmdlDesc* desc) { return signature_of(desc).inputs; }
+const ModelPorts& outputs(const aclmdlDesc* desc) { return signature_of(desc).outputs; }
+
+void get_dims(const runtime::ModelPort& port, aclmdlIODims* dims) {
+  static_assert(kMaxRank <= ACL_MAX_DIM_CNT);
+  *not_null(dims, "dims") = {};
+  copy_text(port.name, dims->name, sizeof(dims->name));
+  dims->dimCount = port.type.shape.size();
+  std::ranges::copy(port.type.shape, dims->dims);
+}
+
+}  // namespace
+
+aclmdlDesc* aclmdlCreateDesc() {
+  return guard_value<aclmdlDesc*>(nullptr, [] { return to_pointer<aclmdlDesc>(Descriptions::add()); });
+}
+
+aclError aclmdlDestroyDesc(aclmdlDesc* desc) {
+  return guard([&] { Descriptions::remove(to_handle(desc)); });
+}
+
+aclError aclmdlGetDesc(aclmdlDesc* desc, uint32_t id) {
+  return guard([&] { Descriptions::borrow(to_handle(desc)).signature = runtime::model_signature(id); });
+}
+
+size_t aclmdlGetNumInputs(aclmdlDesc* desc) {
+  return guard_value<size_t>(0, [&] { return inputs(desc).list.size(); });
+}
+
+size_t aclmdlGetNumOutputs(aclmdlDesc* desc) {
+  return guard_value<size_t>(0, [&] { return outputs(desc).list.size(); });
+}
+
+size_t aclmdlGetInputSizeByIndex(aclmdlDesc* desc, size_t index) {
+  return guard_value<size_t>(0, [&] { return inputs(desc).at(index).bytes; });
+}
+
+size_t aclmdlGetOutputSizeByIndex(aclmdlDesc* desc, size_t index) {
+  return guard_value<size_t>(0, [&] { return outputs(desc).at(index).bytes; });
+}
+
+aclError aclmdlGetInputDims(const aclmdlDesc* desc, size_t index, aclmdlIODims* dims) {
+  return guard([&] { get_dims(inputs(desc).at(index), dims); });
+}
+
+aclError aclmdlGetOutputDims(const aclmdlDesc* desc, size_t index, aclmdlIODims* dims) {
+  return guard([&] { get_dims(outputs(desc).at(index), dims); });
+}
+
+aclError aclmdlGetInputDimsV2(const aclmdlDesc* desc, size_t index, aclmdlIODims* dims) {
+  return guard([&] { get_dims(inputs(desc).at(index), dims); });
+}
+
+aclError aclmdlGetCurOutputDims(const aclmdlDesc* desc, size_t index, aclmdlIODims* dims) {
+  return guard([&] { get_dims(outputs(desc).at(index), dims); });
+}
+
+const char* aclmdlGetInputNameByIndex(const aclmdlDesc* desc, size_t index) {
+  return guard_value("", [&] { return inputs(desc).at(index).name.c_str(); });
+}
+
+const char* aclmdlGetOutputNameByIndex(const aclmdlDesc* desc, size_t index) {
+  return guard_value("", [&] { return outputs(desc).at(index).name.c_str(); });
+}
+
+aclError aclmdlGetInputIndexByName(const aclmdlDesc* desc, const char* name, size_t* index) {
+  return guard([&] { *not_null(index, "index") = inputs(desc).index_of(not_null(name, "name")); }, kProbe);
+}
+
+aclError aclmdlGetOutputIndexByName(const aclmdlDesc* desc, const char* name, size_t* index) {
+  return guard([&] { *not_null(index, "index") = outputs(desc).index_of(not_null(name, "name")); }, kProbe);
+}
+
+aclDataType aclmdlGetInputDataType(const aclmdlDesc* desc, size_t index) {
+  return guard_value(ACL_DT_UNDEFINED, [&] { return to_acl_type(inputs(desc).at(index).type.element); });
+}
+
+aclDataType aclmdlGetOutputDataType(const aclmdlDesc* desc, size_t index) {
+  return guard_value(ACL_DT_UNDEFINED, [&] { return to_acl_type(outputs(desc).at(index).type.element); });
+}
+
+aclFormat aclmdlGetInputFormat(const aclmdlDesc* desc, size_t index) {
+  return guard_value(ACL_FORMAT_UNDEFINED, [&] { return to_acl_format(inputs(desc).at(index).format); });
+}
+
+aclFormat aclmdlGetOutputFormat(const aclmdlDesc* desc, size_t index) {
+  return guard_value(ACL_FORMAT_UNDEFINED, [&] { return to_acl_format(outputs(desc).at(index).format); });
+}

@@ -1,0 +1,103 @@
+#include "api/acl/guard.h"
+
+#include <new>
+#include <utility>
+
+#include "runtime/misuse.h"
+
+namespace jumar::api {
+namespace {
+
+using runtime::Misuse;
+
+// An array, not a string: it must outlast the thread's destructors, and take a message when memory has run out.
+struct RecentError {
+  char text[4096];
+  bool unread;
+};
+thread_local RecentError recent_error;
+
+aclError status_of(Misuse misuse) {
+  switch (misuse) {
+    case Misuse::not_initialized:
+      return ACL_ERROR_UNINITIALIZE;
+    case Misuse::already_initialized:
+      return ACL_ERROR_REPEAT_INITIALIZE;
+    case Misuse::already_finalized:
+      return ACL_ERROR_REPEAT_FINALIZE;
+    case Misuse::bad_config:
+      return ACL_ERROR_PARSE_FILE;
+    case Misuse::no_such_device:
+      return ACL_ERROR_RT_INVALID_DEVICEID;
+    case Misuse::no_context:
+      return ACL_ERROR_RT_CONTEXT_NULL;
+    case Misuse::stream_context:
+      return ACL_ERROR_RT_STREAM_CONTEXT;
+    case Misuse::stale_handle:
+      return ACL_ERROR_INVALID_RESOURCE_HANDLE;
+    case Misuse::no_such_model:
+      return ACL_ERROR_INVALID_MODEL_ID;
+    case Misuse::unaligned_address:
+      return ACL_ERROR_MEMORY_ADDRESS_UNALIGNED;
+  }
+  return ACL_ERROR_INTERNAL_ERROR;
+}
+
+aclError status_of(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::invalid:
+      return ACL_ERROR_INVALID_PARAM;
+    case ErrorKind::unsupported:
+      return ACL_ERROR_FEATURE_UNSUPPORTED;
+    case ErrorKind::damaged:
+      return ACL_ERROR_PARSE_MODEL;
+    case ErrorKind::io:
+      return ACL_ERROR_INVALID_FILE;
+    case ErrorKind::out_of_memory:
+      return ACL_ERROR_BAD_ALLOC;
+    case ErrorKind::internal:
+      break;
+  }
+  return ACL_ERROR_INTERNAL_ERROR;
+}
+
+}  // namespace
+
+aclError report_exception(const char* function, LogLevel level) noexcept {
+  const auto report = [&](aclError status, const char* cause) {
+    char* end = fmt::format_to(recent_error.text, "{}: ", function);
+    copy_text(cause, end, std::end(recent_error.text) - end);
+    recent_error.unread = true;
+    try {
+      log(level, "{}", recent_error.text);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the status and the message still tell
+    }
+    return status;
+  };
+  try {
+    throw;
+  } catch (const runtime::MisuseError& error) {
+    return report(status_of(error.misuse()), error.what());
+  } catch (const Error& error) {
+    return report(status_of(error.kind()), error.what());
+  } catch (const std::bad_alloc&) {
+    return report(ACL_ERROR_BAD_ALLOC, "out of memory");
+  } catch (const std::exception& error) {
+    return report(ACL_ERROR_INTERNAL_ERROR, error.what());
+  } catch (...) {
+    return report(ACL_ERROR_INTERNAL_ERROR, "an exception of an unknown type");
+  }
+}
+
+const char* take_recent_error() { return std::exchange(recent_error.unread, false) ? recent_error.text : nullptr; }
+
+void copy_text(std::string_view text, char* target, size_t capacity) {
+  size_t length = text.size();
+  if (length >= capacity) {
+    length = capacity - 1;
+    while (length > 0 && (text[length] & 0xC0) == 0x80) --length;
+  }
+  target[text.copy(target, length)] = '\0';
+}
+
+}  // namespace jumar::api

@@ -1,0 +1,39 @@
+// The callers' mistakes that programs tell apart by their status code. Any other failure is a plain Error.
+#pragma once
+
+#include <cstdint>
+
+#include "base/error.h"
+
+namespace jumar::runtime {
+
+enum class Misuse : uint8_t {
+  not_initialized,
+  already_initialized,
+  already_finalized,
+  bad_config,
+  no_such_device,
+  no_context,
+  stream_context,
+  stale_handle,
+  no_such_model,
+  unaligned_address,
+};
+
+class MisuseError : public Error {
+ public:
+  MisuseError(Misuse misuse, const std::string& message) : Error(ErrorKind::invalid, message), misuse_(misuse) {}
+  Misuse misuse() const { return misuse_; }
+
+ private:
+  Misuse misuse_;
+};
+
+using jumar::fail;
+
+template <typename... Arguments>
+[[noreturn]] void fail(Misuse misuse, fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+  throw MisuseError(misuse, fmt::vformat(format, fmt::make_format_args(arguments...)));
+}
+
+}  // namespace jumar::runtime
