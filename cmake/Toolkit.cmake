@@ -1,0 +1,45 @@
+# The toolkit prefix that `cmake --install` makes, and the target `toolkit`, which builds what goes into it. Its folders
+# are the ones that AscendCL programs look in, whatever the distribution's habit, and it works wherever it is moved.
+include(CMakePackageConfigHelpers)
+
+set(commands)
+foreach(command atc jumar)
+  if(TARGET ${command})
+    list(APPEND commands ${command})
+  endif()
+endforeach()
+add_custom_target(toolkit DEPENDS ascendcl ${commands})
+
+install(TARGETS ${commands} RUNTIME DESTINATION bin)
+install(TARGETS ascendcl EXPORT Jumar LIBRARY DESTINATION lib64)
+install(DIRECTORY include/ DESTINATION include)
+install(FILES cmake/toolkit/set_env.sh DESTINATION .)
+install(FILES LICENSE DESTINATION share/doc/jumar)
+
+# Under share/, because CMake on Debian does not search lib64/.
+install(EXPORT Jumar NAMESPACE Jumar:: FILE JumarConfig.cmake DESTINATION share/cmake/Jumar)
+write_basic_package_version_file(JumarConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/JumarConfigVersion.cmake DESTINATION share/cmake/Jumar)
+
+configure_file(cmake/toolkit/jumar.pc.in jumar.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/jumar.pc DESTINATION lib64/pkgconfig)
+
+# The other names under which programs look for the headers and the library: all are links to the one working copy.
+set(aliases ${PROJECT_BINARY_DIR}/aliases)
+file(MAKE_DIRECTORY ${aliases}/lib64/stub ${aliases}/runtime ${aliases}/acllib)
+get_target_property(soversion ascendcl SOVERSION)
+set(library libascendcl.so.${soversion})
+
+foreach(name acl_cblas acl_dvpp acl_op_compiler)
+  file(CREATE_LINK ${library} ${aliases}/lib64/lib${name}.so SYMBOLIC)
+  file(CREATE_LINK ../${library} ${aliases}/lib64/stub/lib${name}.so SYMBOLIC)
+endforeach()
+# The soname too, since a program that links in stub/ may get that folder as its run path.
+foreach(name libascendcl.so ${library})
+  file(CREATE_LINK ../${library} ${aliases}/lib64/stub/${name} SYMBOLIC)
+endforeach()
+foreach(package runtime acllib)
+  file(CREATE_LINK ../include ${aliases}/${package}/include SYMBOLIC)
+  file(CREATE_LINK ../lib64 ${aliases}/${package}/lib64 SYMBOLIC)
+endforeach()
+install(DIRECTORY ${aliases}/ DESTINATION .)

@@ -1,0 +1,87 @@
+"""The installed toolkit, after a move to a folder with an awkward name."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import Toolkit
+from support.programs import in_toolkit_shell
+
+PROGRAM = """#include <acl/acl.h>
+int main(void) {
+  ACL_APP_LOG(ACL_DEBUG, "starting");
+  return aclInit(NULL) != ACL_SUCCESS || aclFinalize() != ACL_SUCCESS;
+}
+"""
+HEADERS = sorted(Path(__file__).parents[2].glob("include/acl/**/*.h"))
+
+
+@pytest.fixture(scope="module")
+def moved(toolkit, tmp_path_factory):
+    in_toolkit_shell(toolkit, "true")
+    prefix = tmp_path_factory.mktemp("moved") / "my 工具 [kit]"
+    return Toolkit(shutil.copytree(toolkit.prefix, prefix, symlinks=True))
+
+
+def build_and_run(toolkit, folder, *flags):
+    (folder / "main.c").write_text(PROGRAM)
+    strict = ["-std=c99", "-pedantic", "-Wall", "-Werror"]
+    in_toolkit_shell(toolkit, "cc", *strict, folder / "main.c", *flags, "-o", folder / "main")
+    in_toolkit_shell(toolkit, folder / "main")
+
+
+@pytest.mark.parametrize(
+    "language", [["c", "-std=c99", "-Wstrict-prototypes"], ["c++", "-std=c++11"]], ids=["c", "c++"]
+)
+def test_each_header_compiles_alone(language):
+    assert HEADERS
+    for header in HEADERS:
+        command = ["cc", "-x", *language, "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-"]
+        subprocess.run(command, input=f'#include "{header}"\ntypedef int unit;\n', text=True, check=True)
+
+
+def test_the_library_exports_what_the_headers_declare_and_no_more(toolkit):
+    declared = {
+        name for path in HEADERS for name in re.findall(r"ACL_FUNC_VISIBILITY .*\b(acl\w+)\(", path.read_text())
+    }
+    symbols = subprocess.check_output(
+        ["nm", "-D", "--defined-only", toolkit.prefix / "lib64/libascendcl.so"], text=True
+    )
+    assert {line.split()[-1] for line in symbols.splitlines()} == declared
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_set_env_points_at_its_own_folder_once(moved, shell):
+    again = ["bash", "-c", 'cd "$DDK_PATH/bin" && source ../set_env.sh && env -0']
+    env = {"LD_LIBRARY_PATH": "", "PKG_CONFIG_PATH": "/one:/two"}
+    for command in (["env", "-0"], again):
+        listing = in_toolkit_shell(moved, *command, shell=shell, env=env).stdout
+        variables = dict(entry.split("=", 1) for entry in listing.split("\0") if entry)
+        for name in ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME", "CANN_PATH", "DDK_PATH", "INSTALL_DIR"):
+            assert variables[name] == str(moved.prefix)
+        assert variables["NPU_HOST_LIB"] == variables["LD_LIBRARY_PATH"] == f"{moved.prefix}/lib64"
+        assert variables["PKG_CONFIG_PATH"] == f"{moved.prefix}/lib64/pkgconfig:/one:/two"
+        assert variables["PATH"].startswith(f"{moved.prefix}/bin:")
+
+
+def test_the_commands_run(moved):
+    assert "--framework" in in_toolkit_shell(moved, "atc", "--help").stdout
+    assert "classify" in in_toolkit_shell(moved, "jumar", "--help").stdout
+
+
+@pytest.mark.parametrize("package", [".", "runtime", "acllib"])
+@pytest.mark.parametrize("libraries", ["lib64", "lib64/stub"])
+def test_programs_build_wherever_they_look(moved, tmp_path, package, libraries):
+    root = moved.prefix / package
+    names = ["-lascendcl", "-lacl_dvpp", "-lacl_cblas", "-lacl_op_compiler"]
+    build_and_run(moved, tmp_path, f"-I{root}/include", f"-L{root}/{libraries}", *names)
+    assert (root / libraries / "libascendcl.so.1").resolve() == moved.prefix / "lib64/libascendcl.so.1"
+
+
+def test_pkg_config(toolkit, tmp_path):
+    flags = in_toolkit_shell(toolkit, "pkg-config", "--cflags", "--libs", "jumar").stdout
+    build_and_run(toolkit, tmp_path, *shlex.split(flags))
