@@ -1,5 +1,7 @@
 #include "compiler/compile.h"
 
+#include <algorithm>
+
 #include "base/file.h"
 #include "base/log.h"
 #include "compiler/ports.h"
@@ -8,7 +10,9 @@
 #include "import/onnx/importer.h"
 #include "om/om.h"
 #include "ops/registry.h"
+#include "passes/outline.h"
 #include "passes/propagate.h"
+#include "passes/simplify.h"
 
 namespace jumar {
 namespace {
@@ -30,6 +34,43 @@ Graph import_model(const CompileOptions& options) {
   return import_caffe(options.model, weight, options.input_shapes);
 }
 
+// A program sizes its buffers by the outputs' element types, but an output chosen with --out_nodes declares none, and
+// shape rules need concrete shapes. Element types do not depend on sizes, so any size that the model accepts tells
+// them.
+void find_output_elements(Graph& graph) {
+  if (std::ranges::all_of(graph.inputs, [](const Port& port) { return port.static_type().has_value(); })) return;
+  const std::vector<Outline> outlines = outline_values(graph);
+  for (Port& port : graph.outputs) {
+    if (port.element == DataType::undefined) port.element = outlines[port.value].element;
+    if (!port.shape && outlines[port.value].rank) port.shape = Shape(*outlines[port.value].rank, kUnknownDim);
+  }
+  for (const int64_t size : {1, 64}) {
+    if (std::ranges::count(graph.outputs, DataType::undefined, &Port::element) == 0) return;
+    Graph trial = graph;
+    for (Port& port : trial.inputs) {
+      if (port.shape) std::ranges::replace(*port.shape, kUnknownDim, size);
+    }
+    try {
+      propagate(trial, Folding::compact);
+    } catch (const Error& error) {
+      log(LogLevel::debug, "the model does not take size {} for its variable dimensions: {}", size, error.what());
+      continue;
+    }
+    for (size_t index = 0; index < graph.outputs.size(); ++index) {
+      graph.outputs[index].element = trial.outputs[index].element;
+    }
+  }
+}
+
+// "53 Conv, 49 Relu"
+std::string count_operators(const Graph& graph) {
+  std::map<std::string_view, int> counts;
+  for (const Node& node : graph.nodes) ++counts[node.op];
+  std::string text;
+  for (const auto& [op, count] : counts) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, op);
+  return text;
+}
+
 Graph load_compiled(const std::string& path, const InputShapes& input_shapes) {
   Graph graph = read_om(path);
   check_operators(graph);
@@ -49,12 +90,13 @@ Graph compile(const CompileOptions& options) {
   choose_outputs(graph, options.out_nodes);
   remove_dead(graph);
   check_operators(graph);
+  find_output_elements(graph);
 
-  propagate(graph, Folding::compact);
+  simplify(graph);
   make_inputs_fp16(graph, options.input_fp16_nodes);
   set_output_types(graph, options.output_types);
   propagate(graph, Folding::compact);
-  log(LogLevel::info, "simplified to {} nodes", graph.nodes.size());
+  log(LogLevel::info, "simplified to {} nodes: {}", graph.nodes.size(), count_operators(graph));
   return graph;
 }
 
