@@ -219,7 +219,12 @@ Shape resized_shape(const Call& call) {
 
 std::vector<ResizeAxis> resolve_resize(const Call& call) {
   std::vector<Stretch> stretches = stretches_of(call);
-  if (crops(call)) apply_region(call.value(1).to_vector<float>(), resized_axes(call), stretches);
+  if (crops(call)) {
+    apply_region(call.value(1).to_vector<float>(), resized_axes(call), stretches);
+  } else if (resized_shape(call) == call.input(0).shape()) {
+    // Scales too close to 1 to change any size make a plain copy, as in ONNX Runtime.
+    for (Stretch& stretch : stretches) stretch.scale = 1;
+  }
   std::vector<ResizeAxis> axes;
   axes.reserve(stretches.size());
   for (const Stretch& stretch : stretches) axes.push_back(resolve_axis(call, stretch));
