@@ -4,16 +4,15 @@ find_package(nlohmann_json REQUIRED)
 # Each folder here is one command. Its files include each other by their plain names.
 function(jumar_command name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  if(sources AND TARGET jumar_compiler)
-    add_executable(${name} ${sources})
-    target_compile_definitions(${name} PRIVATE JUMAR_VERSION="${PROJECT_VERSION}")
-    target_link_libraries(${name} PRIVATE ${ARGN})
-  endif()
+  add_executable(${name} ${sources})
+  target_compile_definitions(${name} PRIVATE JUMAR_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
 set(rooms jumar_base jumar_graph jumar_ops jumar_import jumar_om jumar_passes jumar_compiler)
 jumar_command(atc ${rooms} CLI11::CLI11)
-jumar_command(jumar ${rooms} jumar_plan CLI11::CLI11 nlohmann_json::nlohmann_json)
+jumar_command(jumar ${rooms} jumar_plan jumar_media CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_sources(jumar PRIVATE atc/flags.cpp)  # both take --input_shape
 
 # Parsing flags and printing JSON need no speed, and both libraries take three times as long to optimise as to compile.
 set_source_files_properties(atc/main.cpp jumar/main.cpp jumar/json.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -41,4 +41,28 @@ struct BenchOptions {
 };
 int bench(const BenchOptions& options);
 
+// What is empty, 0 or false is left to the preset.
+struct PictureOptions {
+  std::string preset;
+  std::string resize;
+  std::string filter;
+  std::string mean;
+  std::string deviation;
+  double scale = 0;
+  bool bgr = false;
+  bool rgb = false;
+};
+std::vector<double> parse_channel_values(const std::string& text);  // none, one or three
+std::vector<int64_t> parse_resize(const std::string& text);         // none, the shorter side, or width and height
+
+struct ClassifyOptions {
+  ModelOptions model;
+  std::vector<std::string> pictures;
+  std::string labels;
+  int64_t top = 5;
+  PictureOptions picture;
+  bool json = false;
+};
+int classify(const ClassifyOptions& options);
+
 }  // namespace jumar::cli

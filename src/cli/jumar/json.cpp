@@ -38,4 +38,19 @@ Json Json::with(const char* key, const Json& value) const {
 
 void Json::print() const { fmt::print("{}\n", content_->value.dump(2, ' ', false, Value::error_handler_t::replace)); }
 
+std::optional<std::vector<std::string>> json_list_of_texts(std::string_view json, const char* key) {
+  const Value whole = Value::parse(json, nullptr, false);
+  if (!whole.is_structured()) return std::nullopt;
+  const Value& list = whole.contains(key) ? whole[key] : whole;
+  std::vector<std::string> texts;
+  for (size_t index = 0; index < list.size(); ++index) {
+    if (!list.is_array() && !list.contains(std::to_string(index))) return std::nullopt;
+    const Value& item = list.is_array() ? list[index] : list[std::to_string(index)];
+    const Value& text = item.is_array() && !item.empty() ? item.back() : item;
+    if (!text.is_string()) return std::nullopt;
+    texts.push_back(text.get<std::string>());
+  }
+  return texts;
+}
+
 }  // namespace jumar::cli

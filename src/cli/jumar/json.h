@@ -1,10 +1,12 @@
-// A JSON value to print. It keeps nlohmann's header, which is slow to compile, in one file.
+// Printing and reading JSON. This keeps nlohmann's header, which is slow to compile, in one file.
 #pragma once
 
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -31,5 +33,9 @@ class Json {
 
   std::shared_ptr<const Content> content_;
 };
+
+// The texts in a JSON array, or in an object with the keys "0", "1" and so on, which may be the member `key` of an
+// outer one. An item that is an array counts as its last element. Nothing if `json` is none of these.
+std::optional<std::vector<std::string>> json_list_of_texts(std::string_view json, const char* key);
 
 }  // namespace jumar::cli

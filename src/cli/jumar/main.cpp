@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <new>
 
+#include "../atc/flags.h"
 #include "base/error.h"
 #include "commands.h"
-#include "model.h"
 
 namespace jumar::cli {
 namespace {
@@ -37,7 +37,7 @@ CLI::Validator accepted_by(void (*parse)(const std::string&)) {
 void add_model(CLI::App& command, ModelOptions& model) {
   command.add_option("MODEL", model.path, "A .om, .onnx or .prototxt file (beside its .caffemodel)")->required();
   command.add_option("--input_shape", model.input_shapes, "Sizes of the inputs: \"NAME:1,3,224,224;OTHER:1,8\"")
-      ->check(accepted_by([](const std::string& text) { parse_input_shapes(text); }));
+      ->check(accepted_by([](const std::string& text) { atc::parse_input_shapes(text); }));
   command.add_option("--threads", model.threads, "Threads to use (default: JUMAR_THREADS, or all cores)")
       ->check(CLI::Range(1, 1024).description(""));
 }
@@ -80,13 +80,50 @@ void add_bench(CLI::App& app, int& status) {
   add_json(command, options.json);
 }
 
+void check_deviations(const std::string& text) {
+  for (const double value : parse_channel_values(text)) require(value > 0, "{} is not positive", value);
+}
+
+void add_picture_flags(CLI::App& command, PictureOptions& picture) {
+  command.option_defaults()->group("Preparing pictures, as (pixel * scale - mean) / std");
+  command.add_option("--preset", picture.preset, "The defaults of the flags below (default: caffe for a Caffe model)")
+      ->check(CLI::IsMember({"imagenet", "caffe"}));
+  command
+      .add_option("--resize", picture.resize,
+                  "The shorter side, or both, before the centre crop (default: 256 for 224)")
+      ->type_name("N|WxH")
+      ->check(accepted_by([](const std::string& text) { parse_resize(text); }));
+  command.add_option("--filter", picture.filter, "For resizing (default: bilinear)")
+      ->check(CLI::IsMember({"bilinear", "bicubic"}));
+  command.add_option("--scale", picture.scale, "Multiplies the pixels, which are 0 to 255 (imagenet: 1/255, caffe: 1)")
+      ->check(CLI::Range(1e-9, 1e9).description(""));
+  command.add_option("--mean", picture.mean, "One value, or three in the model's channel order")
+      ->type_name("A,B,C")
+      ->check(accepted_by([](const std::string& text) { parse_channel_values(text); }));
+  command.add_option("--std", picture.deviation, "As --mean")->type_name("A,B,C")->check(accepted_by(check_deviations));
+  CLI::Option* bgr = command.add_flag("--bgr", picture.bgr, "The model takes blue first (caffe's default)");
+  command.add_flag("--rgb", picture.rgb, "The model takes red first (imagenet's default)")->excludes(bgr);
+}
+
+void add_classify(CLI::App& app, int& status) {
+  auto [command, options] = add_command(app, status, classify, "classify", "Say what pictures show",
+                                        "resnet50.om cat.jpg holiday/ --labels labels.txt --top 3");
+  add_model(command, options.model);
+  command.add_option("PICTURE", options.pictures, "JPEG or PNG files, or folders of them")->required();
+  command.add_option("--labels", options.labels, "The classes' names, one a line or as JSON")->type_name("FILE");
+  command.add_option("--top", options.top, "How many classes to show (default: 5)")
+      ->check(CLI::Range(1, INT32_MAX).description(""));
+  add_json(command, options.json);
+  add_picture_flags(command, options.picture);
+}
+
 int parse_and_run(int count, char** arguments) {
   CLI::App app("Runs neural networks on this machine's CPU.", "jumar");
   app.set_version_flag("--version", "jumar " JUMAR_VERSION);
   app.footer("Example:\n  jumar classify resnet50.om photo.jpg --labels labels.txt");
   app.require_subcommand(0, 1);
   int status = kDone;
-  for (const auto add : {add_run, add_inspect, add_bench}) add(app, status);
+  for (const auto add : {add_classify, add_run, add_inspect, add_bench}) add(app, status);
   try {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {

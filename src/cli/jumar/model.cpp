@@ -3,10 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "../atc/flags.h"
 #include "base/npy.h"
-#include "base/text.h"
 #include "report.h"
 
 namespace jumar::cli {
@@ -42,22 +41,9 @@ bool fits(const Port& port, const Tensor& tensor) {
 
 }  // namespace
 
-InputShapes parse_input_shapes(std::string_view text) {
-  InputShapes shapes;
-  for (const std::string_view entry : split(text, ';')) {
-    const size_t colon = entry.rfind(':');
-    require(colon != std::string_view::npos, "'{}' is not of the form NAME:1,3,224,224", entry);
-    Shape& shape = shapes[std::string(entry.substr(0, colon))];
-    for (const std::string_view size : split(entry.substr(colon + 1), ',')) {
-      const auto [end, error] = std::from_chars(size.data(), size.data() + size.size(), shape.emplace_back());
-      require(error == std::errc() && end == size.data() + size.size(), "'{}' is not a size", size);
-    }
-  }
-  return shapes;
-}
-
 Graph load_graph(const ModelOptions& options) {
-  return load_model(options.path, parse_input_shapes(options.input_shapes));
+  return load_model(options.path,
+                    options.input_shapes.empty() ? InputShapes() : atc::parse_input_shapes(options.input_shapes));
 }
 
 LoadedModel::LoadedModel(Graph graph, const ModelOptions& options)

@@ -6,12 +6,10 @@
 #include <vector>
 
 #include "commands.h"
-#include "compiler/compile.h"
 #include "plan/program.h"
 
 namespace jumar::cli {
 
-InputShapes parse_input_shapes(std::string_view text);
 Graph load_graph(const ModelOptions& options);
 
 class LoadedModel {
