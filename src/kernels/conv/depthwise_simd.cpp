@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "kernels/conv/channels.h"
 #include "kernels/conv/depthwise.h"
-#include "kernels/simd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace jumar::kernels::HWY_NAMESPACE {
@@ -12,22 +12,17 @@ namespace {
 constexpr int kPixels = 7;
 
 template <bool Whole>
-HWY_INLINE Floats load_channels(const float* source, int64_t count) {
-  return Whole ? load(source) : load_first(source, count);
-}
-
-template <bool Whole>
 HWY_INLINE Floats load_bias(const DepthwiseRow& row, int64_t channel) {
-  return row.bias != nullptr ? load_channels<Whole>(row.bias + channel, row.channels - channel) : splat(0);
+  return row.bias != nullptr ? load_some<Whole>(row.bias + channel, row.channels - channel) : splat(0);
 }
 
 template <bool Whole>
 HWY_INLINE void finish(const DepthwiseRow& row, Floats sum, int64_t x, int64_t channel) {
   const int64_t count = row.channels - channel;
-  if (row.addend != nullptr) sum += load_channels<Whole>(row.addend + x * row.addend_pitch + channel, count);
+  if (row.addend != nullptr) sum += load_some<Whole>(row.addend + x * row.addend_pitch + channel, count);
   sum = clamp(sum, splat(row.low), splat(row.high));
   float* output = row.output + x * row.output_pitch + channel;
-  Whole ? store(sum, output) : store_first(sum, output, count);
+  store_some<Whole>(sum, output, count);
 }
 
 // Any kernel, one output pixel.
@@ -39,8 +34,7 @@ HWY_INLINE void convolve_pixel(const DepthwiseRow& row, int64_t x, int64_t chann
     if (column < 0 || column >= row.input_width) continue;
     Floats part = splat(0);  // a chain of its own, so that the taps overlap
     for (int64_t r = 0; r < row.row_count; ++r) {
-      const Floats input =
-          load_channels<Whole>(row.inputs[r] + column * row.input_pitch + channel, row.channels - channel);
+      const Floats input = load_some<Whole>(row.inputs[r] + column * row.input_pitch + channel, row.channels - channel);
       part = hn::MulAdd(input, load(row.weights[r] + tap * row.weight_pitch + channel), part);
     }
     sum += part;
@@ -68,7 +62,7 @@ HWY_INLINE void convolve_block(const DepthwiseRow& row, int64_t x, int64_t first
       // The padding is at most half a kernel, so only the ends of the span need a test.
       if (i < Width / 2 && first_column + i < 0) continue;
       if (i >= kSpan - Width / 2 && first_column + i >= row.input_width) continue;
-      const Floats value = load_channels<Whole>(input + offset, row.channels - channel);
+      const Floats value = load_some<Whole>(input + offset, row.channels - channel);
       JUMAR_UNROLL
       for (int pixel = 0; pixel < kPixels; ++pixel) {
         const int tap = i - pixel * Stride;

@@ -1,0 +1,69 @@
+#include "backends/cpu/conv/winograd_tiling.h"
+
+#include <algorithm>
+
+#include "kernels/conv/winograd.h"
+
+namespace jumar::cpu {
+namespace {
+
+// Costs are in the time of one scalar multiply-add at the peak rate, as measured on Zen 4.
+// Fetching one weight from main memory. It overlaps with the multiplications, but not wholly.
+constexpr double kWeightCost = 11;
+// One pixel of one channel that a transform reads or writes.
+constexpr double kTransformCost = 1.3;
+// Starting and storing a sum.
+constexpr double kSumCost = 4;
+// The transforms' calls for one phase of a tile.
+constexpr double kTileCost = 600;
+
+double product_cost(double rows, double weights) {
+  const double arithmetic = rows * weights;
+  const double fetching = kWeightCost * weights;
+  return std::max(arithmetic, fetching) + 0.25 * std::min(arithmetic, fetching);
+}
+
+double tiling_cost(const ConvShape& shape, const WinogradTiling& tiling, int64_t lanes) {
+  const auto& [height, width] = tiling;
+  const auto tiles = static_cast<double>(shape.batch * height.tiles() * width.tiles());
+  const auto inputs = static_cast<double>(round_up(shape.input_channels, lanes));
+  const auto outputs = static_cast<double>(round_up(shape.output_channels, lanes));
+  const double weights = static_cast<double>(height.products() * width.products() * shape.input_channels) * outputs;
+  const double input_pixels = 4.0 * tiling.points() * tiling.phases();
+  const double output_pixels = tiling.points() + (2.0 * height.points() + height.outputs) * width.outputs;
+  return product_cost(tiles, weights) +
+         tiles * (kTransformCost * (input_pixels * inputs + output_pixels * outputs) +
+                  kSumCost * tiling.points() * outputs + kTileCost * (tiling.phases() + 1));
+}
+
+std::vector<TileAxis> axis_choices(const ConvAxis& conv) {
+  std::vector<TileAxis> choices;
+  if (conv.dilation != 1 || conv.stride > 2 || conv.kernel > conv.stride * kernels::kMostPoints) return choices;
+  for (TileAxis axis{conv, 1}; axis.points() <= kernels::kMostPoints && axis.outputs <= conv.output; ++axis.outputs) {
+    choices.push_back(axis);
+    if (axis.taps() == 1) break;
+  }
+  return choices;
+}
+
+}  // namespace
+
+std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, int64_t lanes) {
+  const auto pixels = static_cast<double>(shape.output_pixels());
+  const auto outputs = static_cast<double>(round_up(shape.output_channels, lanes));
+  // The direct kernel is the more accurate, so it keeps what is nearly a tie.
+  double best_cost = 0.9 * (product_cost(pixels, static_cast<double>(shape.taps() * shape.input_channels) * outputs) +
+                            kSumCost * pixels * outputs);
+  std::optional<WinogradTiling> best;
+  for (const TileAxis& height : axis_choices(shape.height)) {
+    for (const TileAxis& width : axis_choices(shape.width)) {
+      const double cost = tiling_cost(shape, {height, width}, lanes);
+      if (cost >= best_cost) continue;
+      best_cost = cost;
+      best = {height, width};
+    }
+  }
+  return best;
+}
+
+}  // namespace jumar::cpu
