@@ -30,6 +30,10 @@ HWY_INLINE Floats at_most(Floats value, Floats high) {
 #endif
 }
 
+// NaN wins in both.
+HWY_INLINE Floats larger(Floats a, Floats b) { return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b)); }
+HWY_INLINE Floats smaller(Floats a, Floats b) { return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b)); }
+
 // The coefficients start with the constant term.
 HWY_INLINE Floats polynomial(Floats, float last) { return splat(last); }
 template <typename... Higher>

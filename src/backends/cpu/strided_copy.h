@@ -1,0 +1,48 @@
+// The engine behind all data movement: a nest of loops of any depth, reduced to the boxes that the copy kernel takes.
+#pragma once
+
+#include "base/shape.h"
+#include "base/thread_pool.h"
+#include "kernels/copy/copy.h"
+
+namespace jumar::cpu {
+
+// A way through a tensor whose pitch is known only at run time: whole rows, and elements within a row.
+struct Distance {
+  int64_t rows = 0;
+  int64_t columns = 0;
+
+  int64_t elements(int64_t pitch) const { return rows * pitch + columns; }
+  Distance operator+(Distance other) const { return {rows + other.rows, columns + other.columns}; }
+  Distance operator*(int64_t count) const { return {rows * count, columns * count}; }
+};
+
+// One step along each axis of a tensor.
+std::vector<Distance> steps_of(const Shape& shape);
+// The same for each axis of `target`, when the tensor is broadcast to that.
+std::vector<Distance> broadcast_steps(const Shape& shape, const Shape& target);
+
+// Lives on the stack, so that a kernel can make one while it runs.
+class StridedCopy {
+ public:
+  StridedCopy(const kernels::CopyKernels& kernels, int64_t element_bytes)
+      : kernels_(&kernels), element_bytes_(element_bytes) {}
+
+  // Adds a loop inside those so far, in the target's order. The steps are in elements, and the extent is not zero.
+  void add_loop(int64_t extent, int64_t from_step, int64_t to_step);
+
+  void run(const std::byte* from, std::byte* to) const;
+  // Shares the work if there is enough, and does nothing if each element already lies at its place.
+  void run(const std::byte* from, std::byte* to, ThreadPool& pool) const;
+
+ private:
+  // Tile needs two loops for each axis.
+  static constexpr int kMaxLoops = 2 * kMaxRank;
+
+  const kernels::CopyKernels* kernels_;
+  int64_t element_bytes_;
+  int count_ = 0;
+  kernels::CopyAxis loops_[kMaxLoops];
+};
+
+}  // namespace jumar::cpu

@@ -1,0 +1,45 @@
+// jumar.Elementwise: a chain of element-wise nodes that runs as one. Only a plan makes it, for known types. Its `body`
+// has one output, no constants of its own, and a placeholder for every value.
+#include "graph/builder.h"
+#include "ops/operator.h"
+
+namespace jumar {
+namespace {
+
+TensorTypes chain_shape(const Call& call) {
+  const Graph& body = call.attributes().graph("body");
+  require(body.inputs.size() == call.inputs().size() && body.outputs.size() == 1 && !body.nodes.empty(),
+          "its body must take its {} inputs and compute one output", call.inputs().size());
+  for (size_t index = 0; index < body.inputs.size(); ++index) {
+    const TensorType& expected = body.tensor(body.inputs[index].value).type();
+    require(call.input(index).type() == expected, "input {} is {}, but its body takes {}", index,
+            call.input(index).type(), expected);
+  }
+  return {body.tensor(body.outputs[0].value).type()};
+}
+
+std::vector<ValueId> expand_chain(const Call& call, Builder& builder, const std::vector<ValueId>& inputs) {
+  const Graph& body = call.attributes().graph("body");
+  std::vector<ValueId> outer(body.values.size(), kNoValue);
+  for (size_t index = 0; index < inputs.size(); ++index) outer[body.inputs[index].value] = inputs[index];
+  for (const Node& node : body.nodes) {
+    std::vector<ValueId> operands = node.inputs;
+    for (ValueId& id : operands) id = id == kNoValue ? id : outer[id];
+    outer[node.outputs[0]] = builder.add(node.op, std::move(operands), node.attributes);
+    builder.graph().nodes.back().version = node.version;
+  }
+  return {outer[body.outputs[0].value]};
+}
+
+const Registration kElementwise({
+    .name = "jumar.Elementwise",
+    .inputs = {1, kVariadic},
+    .attributes = "body",
+    .shape = chain_shape,
+    .expand = expand_chain,
+    .flops =
+        [](const Call& call) { return call.output(0).count() * std::ssize(call.attributes().graph("body").nodes); },
+});
+
+}  // namespace
+}  // namespace jumar
