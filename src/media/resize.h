@@ -1,4 +1,4 @@
-// Antialiased resizing with the same results as Pillow's, on which most vision models were trained.
+// Antialiased resizing with the filters and the rounding of Pillow, on which most vision models were trained.
 #pragma once
 
 #include <cstdint>
