@@ -26,6 +26,10 @@ void lower_batch_normalization(Graph& graph);
 // Folds the per-channel Mul, Div, Add and Sub that follow a Conv, ConvTranspose, Gemm or MatMul into its weights.
 void fold_scales(Graph& graph);
 
+// Turns Mul, Add, Mul, Add by constants of one shape into Mul, Add: Caffe's BatchNorm and Scale with no Conv before
+// them.
+void merge_scales(Graph& graph);
+
 // Moves a Pad with zeros into the padding of the Convs that read it.
 void fold_pads(Graph& graph);
 

@@ -22,6 +22,7 @@ void rewrite(Graph& graph) {
   merge_duplicates(graph);
   lower_batch_normalization(graph);
   fold_scales(graph);
+  merge_scales(graph);
   fold_pads(graph);
 }
 

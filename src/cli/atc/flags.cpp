@@ -56,6 +56,16 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+void check_is_known(std::string_view flag, std::span<const std::string> known) {
+  if (std::ranges::count(known, flag) > 0) return;
+  require(std::ranges::count(split(kUnsupportedFlags, ' '), flag) == 0,
+          "--{} is a flag of Huawei's atc that this version of Jumar does not support", flag);
+  const auto distance = [&](const std::string& name) { return edit_distance(flag, name); };
+  const std::string& closest = *std::ranges::min_element(known, {}, distance);
+  const bool is_close = distance(closest) <= std::max<size_t>(2, flag.size() / 3) || closest.starts_with(flag);
+  fail(ErrorKind::invalid, "unknown flag --{}{}", flag, is_close ? ". Did you mean --" + closest + "?" : "");
+}
+
 int64_t parse_dimension(std::string_view text, std::string_view entry) {
   int64_t dim = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), dim);
@@ -66,12 +76,13 @@ int64_t parse_dimension(std::string_view text, std::string_view entry) {
 
 }  // namespace
 
-std::vector<std::string> normalize_arguments(std::span<const std::string> arguments) {
+std::vector<std::string> normalize_arguments(std::span<const std::string> arguments,
+                                             std::span<const std::string> known) {
   std::vector<std::string> result;
   for (size_t next = 0; next < arguments.size();) {
     const std::string_view word = trim(arguments[next++]);
     if (!is_flag(word)) {
-      if (!word.empty()) result.emplace_back(word);
+      require(word.empty(), "'{}' belongs to no flag. Put a value with spaces in quotes", word);
       continue;
     }
     const std::string_view body = word.substr(word.starts_with("--") ? 2 : 1);
@@ -89,26 +100,14 @@ std::vector<std::string> normalize_arguments(std::span<const std::string> argume
     }
     if (flag == "h" || flag == "help" || flag == "version") {
       result.emplace_back(flag == "version" ? "--version" : "--help");
-    } else if (!unquote(value).empty()) {
-      result.push_back(fmt::format("--{}={}", flag, unquote(value)));
-    } else {
-      // Scripts pass --flag="" for the default.
-      require(equals != std::string_view::npos, "--{} needs a value", flag);
+      continue;
     }
+    check_is_known(flag, known);
+    require(!value.empty() || equals != std::string_view::npos, "--{} needs a value", flag);
+    // Scripts pass --flag="" for the default.
+    if (!unquote(value).empty()) result.push_back(fmt::format("--{}={}", flag, unquote(value)));
   }
   return result;
-}
-
-std::string explain_unknown(const std::string& argument, std::span<const std::string> known) {
-  if (!argument.starts_with("--")) return fmt::format("'{}' belongs to no flag. Put a value in quotes", argument);
-  const std::string flag = argument.substr(2, argument.find('=') - 2);
-  if (std::ranges::count(split(kUnsupportedFlags, ' '), flag) > 0) {
-    return fmt::format("--{} is a flag of Huawei's atc that this version of Jumar does not support", flag);
-  }
-  const auto distance = [&](const std::string& name) { return edit_distance(flag, name); };
-  const std::string& closest = *std::ranges::min_element(known, {}, distance);
-  const bool is_close = distance(closest) <= std::max<size_t>(2, flag.size() / 3) || closest.starts_with(flag);
-  return fmt::format("unknown flag --{}{}", flag, is_close ? ". Did you mean --" + closest + "?" : "");
 }
 
 Framework parse_framework(std::string_view text) {

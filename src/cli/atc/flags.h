@@ -11,11 +11,9 @@
 namespace jumar::atc {
 
 // Brings every form to "--flag=value": one dash, a space for or around the "=", quotes that the shell left, and a shape
-// that spaces split into several words.
-std::vector<std::string> normalize_arguments(std::span<const std::string> arguments);
-
-// Why `argument` was not understood, with the closest of the `known` flags if there is a close one.
-std::string explain_unknown(const std::string& argument, std::span<const std::string> known);
+// that spaces split into several words. Refuses a flag that is not `known`, with the closest one if there is one.
+std::vector<std::string> normalize_arguments(std::span<const std::string> arguments,
+                                             std::span<const std::string> known);
 
 Framework parse_framework(std::string_view text);
 std::vector<std::string> parse_names(std::string_view text);        // "a;b"

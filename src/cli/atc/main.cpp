@@ -71,15 +71,9 @@ std::optional<Job> parse_command_line(std::span<const std::string> words) {
   app.footer(kExamples);
   declare_flags(app, job);
 
-  std::vector<std::string> arguments = normalize_arguments(words);
-  // Before CLI11 parses, since it would report a misspelt flag as a missing one.
   std::vector<std::string> known;
   for (const CLI::Option* option : app.get_options()) known.push_back(option->get_lnames().front());
-  for (const std::string& argument : arguments) {
-    if (!argument.starts_with("--") || std::ranges::count(known, argument.substr(2, argument.find('=') - 2)) == 0) {
-      fail(ErrorKind::invalid, "{}", explain_unknown(argument, known));
-    }
-  }
+  std::vector<std::string> arguments = normalize_arguments(words, known);
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);

@@ -80,7 +80,7 @@ Attribute read_attribute(const std::string& name, const AttributeProto& proto, T
     case Kind::text:
       return {name, proto.s()};
     case Kind::tensor:
-      return {name, tensors.read(proto.t())};
+      return {name, tensors.read_once(proto.t())};
     case Kind::sparse_tensor:
       return {name, tensors.read(proto.sparse_tensor())};
     case Kind::reals:

@@ -95,6 +95,12 @@ Tensor TensorReader::read(const SparseTensorProto& proto) try {
   rethrow_within(fmt::format("sparse tensor '{}'", proto.values().name()), error);
 }
 
+Tensor TensorReader::read_once(const TensorProto& proto) {
+  Tensor& tensor = remembered_[&proto];
+  if (!tensor.present()) tensor = read(proto);
+  return tensor;
+}
+
 Tensor TensorReader::read_external(const TensorProto& proto, const TensorType& type) {
   std::string location;
   uint64_t offset = 0;

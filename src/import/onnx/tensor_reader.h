@@ -20,6 +20,8 @@ class TensorReader {
   // External data is borrowed from its mapped file; any other is copied.
   Tensor read(const TensorProto& proto);
   Tensor read(const SparseTensorProto& proto);
+  // For an attribute, which every call of a function reads again. `proto` must outlive this reader.
+  Tensor read_once(const TensorProto& proto);
 
  private:
   Tensor read_external(const TensorProto& proto, const TensorType& type);
@@ -27,6 +29,7 @@ class TensorReader {
 
   std::string model_path_;
   std::map<std::string, std::shared_ptr<const MappedFile>> files_;
+  std::map<const TensorProto*, Tensor> remembered_;
 };
 
 }  // namespace jumar::onnx
