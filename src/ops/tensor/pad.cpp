@@ -99,7 +99,7 @@ void pad(const Call& call) {
     for (int64_t i = 0; i < size; ++i) positions[i] = first + source_position(mode, i - before, kept);
     result = take(result, axis, positions);
   }
-  call.output(0) = result;
+  call.output(0) = std::move(result);
 }
 
 const Registration kPad({
