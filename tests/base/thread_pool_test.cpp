@@ -1,0 +1,70 @@
+#include "base/thread_pool.h"
+
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+#include <vector>
+
+namespace jumar {
+namespace {
+
+bool visits_each_once(ThreadPool& pool, int64_t count) {
+  std::vector<std::atomic<int>> visits(count);
+  std::vector<std::atomic<int>> busy(pool.size());
+  std::atomic<bool> right = true;
+  pool.parallel_for(count, [&](int64_t index, int worker) {
+    // Kernels index their scratch memory by worker, so no two tasks may hold one number at once.
+    if (busy.at(worker)++ != 0) right = false;
+    ++visits[index];
+    --busy[worker];
+  });
+  for (const auto& visit : visits) right = right && visit == 1;
+  return right;
+}
+
+TEST(ThreadPool, RunsEachTaskOnce) {
+  ThreadPool pool(4);
+  for (int64_t count = 0; count < 300; ++count) ASSERT_TRUE(visits_each_once(pool, count)) << count;
+}
+
+TEST(ThreadPool, RangesCoverTheCountAndStartOnTheGrain) {
+  ThreadPool pool(3);
+  for (const int64_t count : {1, 15, 16, 17, 1000}) {
+    std::atomic<int64_t> covered = 0;
+    pool.parallel_ranges(count, 16, [&](int64_t begin, int64_t end) {
+      EXPECT_TRUE(begin % 16 == 0 && begin < end && end <= count);
+      covered += end - begin;
+    });
+    EXPECT_EQ(covered, count);
+  }
+}
+
+TEST(ThreadPool, TakesNestedAndConcurrentCalls) {
+  ThreadPool pool(3);
+  const auto nest = [&] {
+    for (int round = 0; round < 100; ++round) {
+      pool.parallel_for(5, [&](int64_t, int) { EXPECT_TRUE(visits_each_once(pool, 7)); });
+    }
+  };
+  const std::jthread other(nest);
+  nest();
+}
+
+TEST(ThreadPool, WorksAfterFork) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer cannot start threads after a fork";
+#endif
+  ThreadPool pool(3);
+  ASSERT_TRUE(visits_each_once(pool, 100));
+  const pid_t child = fork();
+  if (child == 0) _exit(visits_each_once(pool, 100) ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+}  // namespace
+}  // namespace jumar

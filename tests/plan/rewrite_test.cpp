@@ -1,0 +1,71 @@
+// Each rewrite really happens, and gives the reference result.
+#include <numbers>
+
+#include "plan/support.h"
+
+namespace jumar {
+namespace {
+
+void expect_steps(const Net& net, const std::string& steps) {
+  EXPECT_EQ(steps_of(net), steps);
+  expect_matches_reference(net);
+}
+
+// A network as TensorFlow exports it, so that no Transpose should remain.
+class ChannelsLastNet : public Net {
+ public:
+  ValueId image(int64_t size, int64_t channels) { return transpose(input({1, size, size, channels}), {0, 3, 1, 2}); }
+  void finish(ValueId y) { output(transpose(y, {0, 2, 3, 1})); }
+};
+
+TEST(Rewrite, ResidualBlockIsTwoSteps) {
+  ChannelsLastNet net;
+  const ValueId x = net.image(9, 8);
+  net.finish(net.add("Relu", {net.add("Add", {net.conv(net.add("Relu", {net.conv(x, 8, 3)}), 8, 3), x})}));
+  expect_steps(net, "nhwc.Conv nhwc.Conv");
+}
+
+TEST(Rewrite, ConcatAndSplitOfChannelsAreAddressing) {
+  ChannelsLastNet net;
+  const std::vector<ValueId> halves =
+      net.add_many("Split", {net.conv(net.image(9, 8), 12), net.list({5, 7})}, 2, {{"axis", 1}});
+  net.finish(net.add("Concat", {net.conv(halves[0], 3, 3), net.conv(halves[1], 6)}, {{"axis", 1}}));
+  expect_steps(net, "nhwc.Conv nhwc.Conv nhwc.Conv");
+}
+
+TEST(Rewrite, SpelledOutActivationsJoinTheProduct) {
+  using Spelling = ValueId (*)(Net&, ValueId);
+  const Spelling spellings[] = {
+      [](Net& n, ValueId x) { return n.add("Mul", {n.add("Sigmoid", {x}), x}); },
+      [](Net& n, ValueId x) {
+        const ValueId gate = n.add("Clip", {n.add("Add", {x, n.scalar(3)}), n.scalar(0), n.scalar(6)});
+        return n.add("Div", {n.add("Mul", {x, gate}), n.scalar(6)});
+      },
+      [](Net& n, ValueId x) {
+        const ValueId erf = n.add("Erf", {n.add("Div", {x, n.scalar(std::numbers::sqrt2)})});
+        return n.add("Mul", {n.add("Mul", {x, n.add("Add", {erf, n.scalar(1)})}), n.scalar(0.5)});
+      },
+      [](Net& n, ValueId x) {
+        const ValueId cubic = n.add("Add", {x, n.add("Mul", {n.scalar(0.044715), n.add("Pow", {x, n.scalar(3)})})});
+        const ValueId tanh = n.add("Tanh", {n.add("Mul", {cubic, n.scalar(0.7978845608)})});
+        return n.add("Mul", {n.add("Mul", {n.scalar(0.5), x}), n.add("Add", {n.scalar(1), tanh})});
+      },
+  };
+  for (const Spelling spelling : spellings) {
+    Net net;
+    net.output(
+        spelling(net, net.add("Gemm", {net.input({5, 9}), net.weights({7, 9}), net.weights({7})}, {{"transB", 1}})));
+    expect_steps(net, "jumar.Linear");
+  }
+}
+
+TEST(Rewrite, TappedValueIsNotFusedAway) {
+  ChannelsLastNet net;
+  const ValueId y = net.conv(net.image(5, 4), 6);
+  net.finish(y);
+  net.finish(net.add("Abs", {net.add("Relu", {y})}));
+  expect_matches_reference(net);
+}
+
+}  // namespace
+}  // namespace jumar
