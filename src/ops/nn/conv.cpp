@@ -34,7 +34,7 @@ TensorTypes output_type(const Call& call, const Convolution& conv, const Shape& 
   return {{call.input(0).element(), with_batch_and_channels(conv.batch, conv.output_channels, spatial)}};
 }
 
-// An output in which each channel holds its bias.
+// An output in which each channel holds its bias. With empty weights, whose kernel may claim any size, that is all.
 std::vector<double> start_with_bias(const Call& call) {
   std::vector<double> y(call.output(0).count());
   if (!call.has_input(2)) return y;
@@ -60,6 +60,7 @@ void conv_reference(const Call& call) {
   const std::vector<double> x = call.input(0).to_vector<double>();
   const std::vector<double> w = call.input(1).to_vector<double>();
   std::vector<double> y = start_with_bias(call);
+  if (w.empty()) return call.output(0).assign(y);
 
   Shape position(window.rank());
   for (int64_t at = 0; at < output_plane; ++at, next_index(position, window.output)) {
@@ -98,12 +99,13 @@ void conv_transpose_reference(const Call& call) {
       resolve_conv_transpose(call.attributes(), call.input(0), call.input(1));
   const int64_t group_inputs = input_channels / groups;
   const int64_t group_outputs = output_channels / groups;
-  const int64_t input_plane = input_channels == 0 ? 0 : element_count(window.output);
+  const int64_t input_plane = element_count(window.output);
   const int64_t output_plane = element_count(window.input);
   const int64_t kernel_size = element_count(window.kernel);
   const std::vector<double> x = call.input(0).to_vector<double>();
   const std::vector<double> w = call.input(1).to_vector<double>();
   std::vector<double> y = start_with_bias(call);
+  if (w.empty()) return call.output(0).assign(y);
 
   Shape position(window.rank());
   for (int64_t at = 0; at < input_plane; ++at, next_index(position, window.output)) {

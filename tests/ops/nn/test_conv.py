@@ -75,3 +75,8 @@ def test_same_padding_is_never_negative(toolkit, tmp_path):
 def test_no_input_channels_gives_the_bias(toolkit, tmp_path, op, weights):
     case = NodeCase(op, (1, 0, 3, 3), weights, (2,))
     case.check(toolkit, tmp_path, [np.broadcast_to(case.inputs["x2"][:, None, None], (1, 2, 3, 3))])
+
+
+def test_empty_weights_with_a_huge_kernel_give_the_bias(toolkit, tmp_path):
+    case = NodeCase("Conv", (1, 0, 2**30, 2), (2, 0, 2**30, 2), (2,))
+    case.check(toolkit, tmp_path, [case.inputs["x2"].reshape(1, 2, 1, 1)])
