@@ -28,7 +28,36 @@ struct Model {
   Opsets opsets;
   std::map<std::tuple<std::string, std::string, std::string>, const FunctionProto*> functions;
   int64_t node_count = 0;
+
+  const FunctionProto* function_called_by(const NodeProto& node) const {
+    const auto found = functions.find({domain_name(node.domain()), node.op_type(), node.overload()});
+    return found == functions.end() ? nullptr : found->second;
+  }
 };
+
+void check_node_count(int64_t count) {
+  if (count > kMaxNodes) fail(ErrorKind::unsupported, "the model has over {} nodes", kMaxNodes);
+}
+
+// Counts the nodes that inlining would read, so that too many are refused at once and not after minutes of work.
+// Recursion and depth are left for the reader to report.
+int64_t count_inlined(const Model& model, const List<NodeProto>& nodes, int depth,
+                      std::map<const FunctionProto*, int64_t>& counted) {
+  int64_t count = nodes.size();
+  if (depth > kMaxDepth) return count;
+  for (const NodeProto& node : nodes) {
+    for (const AttributeProto& attribute : node.attribute()) {
+      if (attribute.has_g()) count += count_inlined(model, attribute.g().node(), depth + 1, counted);
+    }
+    if (const FunctionProto* function = model.function_called_by(node)) {
+      const auto [entry, is_new] = counted.emplace(function, 0);
+      if (is_new) entry->second = count_inlined(model, function->node(), depth + 1, counted);
+      count += entry->second;
+    }
+    check_node_count(count);
+  }
+  return count;
+}
 
 // One call of a model's function.
 struct Frame {
@@ -101,7 +130,7 @@ class Scope {
   // Outputs and constants come first, because a node may read what a later one makes.
   void read_nodes(const List<NodeProto>& protos) {
     model_.node_count += protos.size();
-    if (model_.node_count > kMaxNodes) fail(ErrorKind::unsupported, "the model has over {} nodes", kMaxNodes);
+    check_node_count(model_.node_count);
     std::vector<Node> nodes;
     for (const NodeProto& proto : protos) {
       Node& node = nodes.emplace_back(Node{.name = node_name(proto, nodes.size()), .op = operator_name(proto)});
@@ -127,8 +156,7 @@ class Scope {
 
   void read_node(const NodeProto& proto, Node& node) {
     for (const std::string& name : proto.input()) node.inputs.push_back(name.empty() ? kNoValue : find(name));
-    const auto function = model_.functions.find({domain_name(proto.domain()), proto.op_type(), proto.overload()});
-    if (function != model_.functions.end()) return inline_call(proto, node, *function->second);
+    if (const FunctionProto* function = model_.function_called_by(proto)) return inline_call(proto, node, *function);
 
     node.version = opset_version(frame_ != nullptr ? frame_->opsets : model_.opsets, proto.domain());
     while (!node.outputs.empty() && node.outputs.back() == kNoValue && !has_variadic_outputs(node)) {
@@ -240,6 +268,9 @@ Graph read_main_graph(ModelProto& proto, const std::string& path) {
   for (const FunctionProto& function : proto.functions()) {
     model.functions[{domain_name(function.domain()), function.name(), function.overload()}] = &function;
   }
+  std::map<const FunctionProto*, int64_t> counted;
+  count_inlined(model, proto.graph().node(), 0, counted);
+
   Scope scope(model, nullptr, nullptr, 0);
   List<TensorProto> weights;
   weights.Swap(proto.mutable_graph()->mutable_initializer());

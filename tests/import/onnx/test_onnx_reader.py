@@ -161,6 +161,15 @@ def test_bad_graphs(toolkit, tmp_path, text, message):
     assert message in refusal(toolkit, save_model(parse_model(text), tmp_path))
 
 
+def test_functions_that_double_at_each_level(toolkit, tmp_path):
+    text = "(float[2] x) => (float[2] y) { y = local.F0(x) }"
+    for level in range(40):
+        inner = f"local.F{level + 1}"
+        text += '<domain: "local", opset_import: ["local" : 1]>'
+        text += f"F{level} (v) => (r) {{ a = {inner}(v) r = {inner}(a) }}"
+    assert "the model has over" in refusal(toolkit, save_model(parse_model(text), tmp_path))
+
+
 def test_old_opset(toolkit, tmp_path):
     assert "opset 6" in refusal(toolkit, save_model(parse_model(ADD, {"w": W}, opset=6), tmp_path))
 
