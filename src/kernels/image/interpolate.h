@@ -1,0 +1,28 @@
+// Weighted sums of rows and of pixels: the two steps of a separable resize.
+#pragma once
+
+#include <cstdint>
+
+namespace jumar::kernels {
+
+// `outputs` sums of `taps` terms each. Both tables are [taps, outputs], so that neighbouring outputs fill a vector.
+struct Taps {
+  const int32_t* sources;
+  const float* weights;
+  int64_t taps;
+  int64_t outputs;
+};
+
+// Items of `length` contiguous floats, and how far each is from the next.
+struct Items {
+  int64_t length;
+  int64_t from_pitch;
+  int64_t to_pitch;
+};
+
+struct InterpolateKernels {
+  // The items `first` to `first + count - 1` of the output, of which `to` is the first.
+  void (*interpolate)(const Taps& taps, int64_t first, int64_t count, const Items& items, const float* from, float* to);
+};
+
+}  // namespace jumar::kernels

@@ -1,0 +1,59 @@
+#include "kernels/image/interpolate.h"
+#include "kernels/reduce/fold.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace jumar::kernels::HWY_NAMESPACE {
+namespace {
+
+// Items of one float, as in a planar image: a vector holds neighbouring outputs.
+void interpolate_elements(Taps taps, int64_t first, int64_t count, const float* from, float* to) {
+  const hn::RebindToSigned<FloatTag> index_tag;
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const int64_t output = std::min(i, count - kLanes);
+    Floats sum = splat(0);
+    for (int64_t tap = 0, at = first + output; tap < taps.taps; ++tap, at += taps.outputs) {
+      const Floats value = hn::GatherIndex(kFloatTag, from, hn::LoadU(index_tag, taps.sources + at));
+      sum = hn::MulAdd(value, load(taps.weights + at), sum);
+    }
+    store(sum, to + output);
+  }
+}
+
+void interpolate_pairs(Taps taps, int64_t first, int64_t count, Items items, const float* from, float* to) {
+  for (int64_t at = first; at < first + count; ++at, to += items.to_pitch) {
+    const float* a = from + taps.sources[at] * items.from_pitch;
+    const float* b = from + taps.sources[at + taps.outputs] * items.from_pitch;
+    const Floats a_weight = splat(taps.weights[at]);
+    const Floats b_weight = splat(taps.weights[at + taps.outputs]);
+    for_each_vector(items.length, [&](int64_t i, auto lanes) HWY_ATTR {
+      lanes.write(hn::MulAdd(lanes.read(b + i), b_weight, lanes.read(a + i) * a_weight), to + i);
+    });
+  }
+}
+
+void interpolate_any(Taps taps, int64_t first, int64_t count, Items items, const float* from, float* to) {
+  for (int64_t output = first; output < first + count; ++output, to += items.to_pitch) {
+    for_each_vector(items.length, [&](int64_t i, auto lanes) HWY_ATTR {
+      Floats sum = splat(0);
+      for (int64_t tap = 0, at = output; tap < taps.taps; ++tap, at += taps.outputs) {
+        sum = hn::MulAdd(lanes.read(from + taps.sources[at] * items.from_pitch + i), splat(taps.weights[at]), sum);
+      }
+      lanes.write(sum, to + i);
+    });
+  }
+}
+
+void interpolate(const Taps& taps, int64_t first, int64_t count, const Items& items, const float* from, float* to) {
+  if (items.from_pitch == 1 && items.to_pitch == 1 && count >= kLanes) {
+    return interpolate_elements(taps, first, count, from, to);
+  }
+  (taps.taps == 2 ? interpolate_pairs : interpolate_any)(taps, first, count, items, from, to);
+}
+
+constexpr InterpolateKernels kInterpolateKernels{interpolate};
+
+}  // namespace
+}  // namespace jumar::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+JUMAR_EXPORT_KERNELS(InterpolateKernels, kInterpolateKernels)

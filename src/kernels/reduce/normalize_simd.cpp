@@ -1,0 +1,169 @@
+#include <cmath>
+
+#include "kernels/reduce/fold.h"
+#include "kernels/reduce/normalize.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace jumar::kernels::HWY_NAMESPACE {
+namespace {
+
+// Each pass over a short line waits for the reduction before it, so each pass takes several lines before the next.
+constexpr int64_t kGroupLines = 16;
+constexpr int64_t kGroupElements = 2048;
+
+HWY_INLINE int64_t lines_per_group(int64_t length) {
+  return std::clamp<int64_t>(kGroupElements / length, 1, kGroupLines);
+}
+
+// Softmax needs no care for NaN here: it reaches every result through the sum.
+HWY_INLINE float peak_of(const float* line, int64_t length) {
+  const auto max = [](Floats a, Floats b) HWY_ATTR { return hn::Max(a, b); };
+  return hn::GetLane(hn::MaxOfLanes(kFloatTag, fold_vectors(line, length, splat(-kInfinity), max, max)));
+}
+
+template <bool Logarithmic>
+HWY_INLINE float exponentiate(const float* line, int64_t length, Floats peak, float* target) {
+  double total = 0;
+  for (int64_t first = 0; first < length; first += kLongestSum) {
+    Floats sum = splat(0);
+    for_each_vector(std::min(kLongestSum, length - first), [&](int64_t i, auto lanes) HWY_ATTR {
+      const Floats power = exp_nonpositive(lanes.read(line + first + i) - peak);
+      if constexpr (!Logarithmic) lanes.write(power, target + first + i);
+      sum = lanes.blend(sum + power, sum);
+    });
+    total += sum_of_lanes(sum);
+  }
+  return static_cast<float>(total);
+}
+
+template <bool Logarithmic>
+HWY_FLATTEN void softmax_of_rows(LineSet lines, LineTarget target) {
+  const int64_t group = lines_per_group(lines.length);
+  for (int64_t first = 0; first < lines.count; first += group) {
+    const int64_t count = std::min(group, lines.count - first);
+    const float* input = lines.data + first * lines.pitch;
+    float* output = target.data + first * target.pitch;
+    float peaks[kGroupLines];
+    float sums[kGroupLines];
+    for (int64_t k = 0; k < count; ++k) peaks[k] = peak_of(input + k * lines.pitch, lines.length);
+    for (int64_t k = 0; k < count; ++k) {
+      sums[k] =
+          exponentiate<Logarithmic>(input + k * lines.pitch, lines.length, splat(peaks[k]), output + k * target.pitch);
+    }
+    for (int64_t k = 0; k < count; ++k, input += lines.pitch, output += target.pitch) {
+      const Floats peak = splat(peaks[k]);
+      const Floats norm = splat(Logarithmic ? std::log(sums[k]) : 1 / sums[k]);
+      for_each_vector(lines.length, [&](int64_t i, auto lanes) HWY_ATTR {
+        lanes.write(Logarithmic ? lanes.read(input + i) - peak - norm : lanes.read(output + i) * norm, output + i);
+      });
+    }
+  }
+}
+
+template <bool Logarithmic>
+HWY_FLATTEN void softmax_of_columns(LineSet lines, LineTarget target) {
+  for_each_vector(lines.count, [&](int64_t column, auto lanes) HWY_ATTR {
+    const auto input = [&](int64_t row) HWY_ATTR { return lanes.read(lines.data + row * lines.pitch + column); };
+    const auto output = [&](int64_t row) { return target.data + row * target.pitch + column; };
+    Floats peak = input(0);
+    for (int64_t row = 1; row < lines.length; ++row) peak = hn::Max(peak, input(row));
+    Floats sum = splat(0);
+    for (int64_t row = 0; row < lines.length; ++row) {
+      const Floats power = exp_nonpositive(input(row) - peak);
+      if constexpr (!Logarithmic) lanes.write(power, output(row));
+      sum += power;
+    }
+    const Floats norm = Logarithmic ? log(sum) : splat(1) / sum;
+    for (int64_t row = 0; row < lines.length; ++row) {
+      lanes.write(Logarithmic ? input(row) - peak - norm : lanes.read(output(row)) * norm, output(row));
+    }
+  });
+}
+
+void softmax_rows(const LineSet& lines, bool logarithmic, LineTarget target) {
+  (logarithmic ? softmax_of_rows<true> : softmax_of_rows<false>)(lines, target);
+}
+
+void softmax_columns(const LineSet& lines, bool logarithmic, LineTarget target) {
+  (logarithmic ? softmax_of_columns<true> : softmax_of_columns<false>)(lines, target);
+}
+
+HWY_INLINE void scale_line(Standardization parameters, const float* line, int64_t length, Floats mean, float factor,
+                           float* target) {
+  const float* scale = parameters.scale;
+  const float* bias = parameters.bias;
+  if (parameters.run == 1) {
+    return for_each_vector(length, [&](int64_t i, auto lanes) HWY_ATTR {
+      const Floats shift = bias != nullptr ? lanes.read(bias + i) : splat(0);
+      lanes.write(hn::MulAdd((lanes.read(line + i) - mean) * splat(factor), lanes.read(scale + i), shift), target + i);
+    });
+  }
+  for (int64_t k = 0; k * parameters.run < length; ++k) {
+    const int64_t first = k * parameters.run;
+    const Floats gain = splat(factor * scale[k]);
+    const Floats shift = splat(bias != nullptr ? bias[k] : 0);
+    for_each_vector(parameters.run, [&](int64_t i, auto lanes) HWY_ATTR {
+      lanes.write(hn::MulAdd(lanes.read(line + first + i) - mean, gain, shift), target + first + i);
+    });
+  }
+}
+
+// The variance is taken around the mean, in a second pass, so that a large mean cancels nothing.
+HWY_FLATTEN void standardize_rows(const Standardization& parameters, const LineSet& lines, LineTarget target) {
+  const int64_t length = lines.length;
+  const int64_t group = lines_per_group(length);
+  for (int64_t first = 0; first < lines.count; first += group) {
+    const int64_t count = std::min(group, lines.count - first);
+    const float* input = lines.data + first * lines.pitch;
+    float means[kGroupLines] = {};
+    float factors[kGroupLines];
+    for (int64_t k = 0; parameters.centered && k < count; ++k) {
+      const auto add = [](Floats sum, Floats x) HWY_ATTR { return sum + x; };
+      means[k] = sum_line(input + k * lines.pitch, length, add) / static_cast<float>(length);
+    }
+    for (int64_t k = 0; k < count; ++k) {
+      const Floats mean = splat(means[k]);
+      const auto add_square = [&](Floats sum, Floats x) HWY_ATTR { return hn::MulAdd(x - mean, x - mean, sum); };
+      const float variance = sum_line(input + k * lines.pitch, length, add_square) / static_cast<float>(length);
+      factors[k] = 1 / std::sqrt(variance + parameters.epsilon);
+    }
+    for (int64_t k = 0; k < count; ++k) {
+      scale_line(parameters, input + k * lines.pitch, length, splat(means[k]), factors[k],
+                 target.data + (first + k) * target.pitch);
+    }
+  }
+}
+
+HWY_FLATTEN void local_response_rows(const LocalResponse& parameters, const LineSet& lines, LineTarget target,
+                                     float* squares) {
+  const int64_t reach = parameters.before + parameters.after;
+  const Floats bias = splat(parameters.bias);
+  const Floats factor = splat(parameters.factor);
+  const float beta = parameters.beta;
+  float* own_squares = squares + parameters.before;
+  std::fill_n(squares, reach + lines.length, 0.0F);
+  for (int64_t row = 0; row < lines.count; ++row) {
+    const float* input = lines.data + row * lines.pitch;
+    float* output = target.data + row * target.pitch;
+    for_each_vector(lines.length, [&](int64_t i, auto lanes) HWY_ATTR {
+      lanes.write(lanes.read(input + i) * lanes.read(input + i), own_squares + i);
+    });
+    for_each_vector(lines.length, [&](int64_t i, auto lanes) HWY_ATTR {
+      Floats sum = lanes.read(squares + i);
+      for (int64_t k = 1; k <= reach; ++k) sum += lanes.read(squares + i + k);
+      const Floats base = hn::MulAdd(sum, factor, bias);
+      const Floats x = lanes.read(input + i);
+      // Nearly every network keeps AlexNet's exponent.
+      lanes.write(beta == 0.75F ? x / (hn::Sqrt(base) * hn::Sqrt(hn::Sqrt(base))) : x * exp(log(base) * splat(-beta)),
+                  output + i);
+    });
+  }
+}
+
+constexpr NormalizeKernels kNormalizeKernels{softmax_rows, softmax_columns, standardize_rows, local_response_rows};
+
+}  // namespace
+}  // namespace jumar::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+JUMAR_EXPORT_KERNELS(NormalizeKernels, kNormalizeKernels)
