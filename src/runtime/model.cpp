@@ -78,15 +78,6 @@ void gather(const ModelPorts& ports, const Dataset& dataset, std::pmr::vector<Ad
   for (const Handle buffer : dataset.buffers) addresses.push_back(checked_address(ports, addresses.size(), buffer));
 }
 
-bool overlaps_any(const void* address, size_t bytes, const ModelPorts& ports, std::span<void* const> addresses) {
-  const auto start = reinterpret_cast<uintptr_t>(address);
-  for (size_t index = 0; index < addresses.size(); ++index) {
-    const auto other = reinterpret_cast<uintptr_t>(addresses[index]);
-    if (start < other + ports.list[index].bytes && other < start + bytes) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 MemoryNeeds measure_model(Graph graph) {
@@ -140,15 +131,6 @@ void execute_model(ModelId id, const Dataset& inputs, const Dataset& outputs) {
   std::pmr::vector<void*> output_addresses(&room);
   gather(signature.inputs, inputs, input_addresses);
   gather(signature.outputs, outputs, output_addresses);
-
-  // Programs update a recurrent state in place. A plan may write an output before its last read of an input.
-  std::vector<Tensor> copies;
-  for (size_t index = 0; index < input_addresses.size(); ++index) {
-    const ModelPort& port = signature.inputs.list[index];
-    if (overlaps_any(input_addresses[index], port.bytes, signature.outputs, output_addresses)) {
-      input_addresses[index] = copies.emplace_back(Tensor::borrow(port.type, input_addresses[index]).clone()).data();
-    }
-  }
   model->program->static_plan()->execute(input_addresses, output_addresses);
 }
 
