@@ -14,7 +14,7 @@ foreach(room base graph ops import om passes compiler kernels backends plan runt
   endif()
 endforeach()
 
-include(cmake/Toolkit.cmake OPTIONAL)
+include(cmake/Toolkit.cmake)
 
 if(JUMAR_TESTS)
   enable_testing()

@@ -2,15 +2,9 @@
 # are the ones that AscendCL programs look in, whatever the distribution's habit, and it works wherever it is moved.
 include(CMakePackageConfigHelpers)
 
-set(commands)
-foreach(command atc jumar)
-  if(TARGET ${command})
-    list(APPEND commands ${command})
-  endif()
-endforeach()
-add_custom_target(toolkit DEPENDS ascendcl ${commands})
+add_custom_target(toolkit DEPENDS ascendcl atc jumar)
 
-install(TARGETS ${commands} RUNTIME DESTINATION bin)
+install(TARGETS atc jumar RUNTIME DESTINATION bin)
 install(TARGETS ascendcl EXPORT Jumar LIBRARY DESTINATION lib64)
 install(DIRECTORY include/ DESTINATION include)
 install(FILES cmake/toolkit/set_env.sh DESTINATION .)

@@ -46,11 +46,11 @@ class OnDevice : public testing::Test {
   void TearDown() override {
     EXPECT_TRUE(ok(aclrtResetDevice(0)));
     EXPECT_TRUE(ok(aclFinalize()));
-    std::remove(path_.c_str());
+    std::remove(file_path.c_str());
   }
 
   // A file for the test to write.
-  const std::string path_ = testing::TempDir() + "jumar 模型 " + std::to_string(getpid());
+  const std::string file_path = testing::TempDir() + "jumar 模型 " + std::to_string(getpid());
 };
 
 }  // namespace jumar

@@ -70,28 +70,28 @@ class Models : public OnDevice {
  protected:
   void SetUp() override {
     OnDevice::SetUp();
-    write_om(two_port_graph(), path_);
-    const auto file = MappedFile::open(path_);
-    bytes_.assign(reinterpret_cast<const char*>(file->bytes().data()), file->bytes().size());
-    ASSERT_TRUE(ok(aclmdlLoadFromFile(path_.c_str(), &model_)));
+    write_om(two_port_graph(), file_path);
+    const auto file = MappedFile::open(file_path);
+    file_bytes.assign(reinterpret_cast<const char*>(file->bytes().data()), file->bytes().size());
+    ASSERT_TRUE(ok(aclmdlLoadFromFile(file_path.c_str(), &model_id)));
   }
   void TearDown() override {
-    EXPECT_TRUE(ok(aclmdlUnload(model_)));
+    EXPECT_TRUE(ok(aclmdlUnload(model_id)));
     OnDevice::TearDown();
   }
   aclError load(const Graph& graph, uint32_t* model) {
-    write_om(graph, path_);
-    return aclmdlLoadFromFile(path_.c_str(), model);
+    write_om(graph, file_path);
+    return aclmdlLoadFromFile(file_path.c_str(), model);
   }
 
-  std::string bytes_;
-  uint32_t model_ = 0;
-  uint32_t other_ = 0;
+  std::string file_bytes;
+  uint32_t model_id = 0;
+  uint32_t other_id = 0;
 };
 
 TEST_F(Models, Run) {
   Call call;
-  EXPECT_TRUE(call.is_right(model_));
+  EXPECT_TRUE(call.is_right(model_id));
   EXPECT_EQ(call.echo, (Values{1, -1, 0, 0}));
 }
 
@@ -100,40 +100,40 @@ TEST_F(Models, RunWithoutAllocating) {
   Graph graph;
   Builder builder(graph);
   for (const char* name : {"a", "b"}) builder.output(name, builder.input(name, {DataType::float32, {4}}));
-  ASSERT_TRUE(ok(load(graph, &other_)));
+  ASSERT_TRUE(ok(load(graph, &other_id)));
   Call call;
-  EXPECT_TRUE(ok(call.run(other_)));
+  EXPECT_TRUE(ok(call.run(other_id)));
 
   allocations = 0;
-  EXPECT_TRUE(ok(call.run(other_)));
+  EXPECT_TRUE(ok(call.run(other_id)));
   EXPECT_EQ(allocations, 0);
   EXPECT_EQ(call.echo, call.b);
   aclDestroyDataBuffer(aclCreateDataBuffer(nullptr, 0));
   EXPECT_GT(allocations, 0) << "the counter does not see the library";
-  EXPECT_TRUE(ok(aclmdlUnload(other_)));
+  EXPECT_TRUE(ok(aclmdlUnload(other_id)));
 }
 
 TEST_F(Models, MayWriteOverAnInput) {
   Call call;
   aclUpdateDataBuffer(call.buffers[3], &call.a, sizeof(Values));
-  EXPECT_TRUE(call.is_right(model_));
+  EXPECT_TRUE(call.is_right(model_id));
   EXPECT_EQ(call.a, (Values{1, -1, 0, 0}));
 }
 
 TEST_F(Models, DoNotNeedTheBytesThatTheyCameFrom) {
-  std::string shifted = " " + bytes_;
-  ASSERT_TRUE(ok(aclmdlLoadFromMem(&shifted[1], bytes_.size(), &other_)));
+  std::string shifted = " " + file_bytes;
+  ASSERT_TRUE(ok(aclmdlLoadFromMem(&shifted[1], file_bytes.size(), &other_id)));
   std::memset(shifted.data(), 0xFF, shifted.size());
-  EXPECT_TRUE(Call().is_right(other_));
-  EXPECT_TRUE(ok(aclmdlUnload(other_)));
+  EXPECT_TRUE(Call().is_right(other_id));
+  EXPECT_TRUE(ok(aclmdlUnload(other_id)));
 }
 
 TEST_F(Models, LiveInTheCallersMemory) {
   size_t work_size = 0;
   size_t weight_size = 0;
   size_t sizes[2] = {};
-  ASSERT_TRUE(ok(aclmdlQuerySize(path_.c_str(), &work_size, &weight_size)));
-  ASSERT_TRUE(ok(aclmdlQuerySizeFromMem(bytes_.data(), bytes_.size(), &sizes[0], &sizes[1])));
+  ASSERT_TRUE(ok(aclmdlQuerySize(file_path.c_str(), &work_size, &weight_size)));
+  ASSERT_TRUE(ok(aclmdlQuerySizeFromMem(file_bytes.data(), file_bytes.size(), &sizes[0], &sizes[1])));
   EXPECT_EQ(sizes[0], work_size);
   EXPECT_EQ(sizes[1], weight_size);
 
@@ -141,31 +141,31 @@ TEST_F(Models, LiveInTheCallersMemory) {
   std::string work(work_size + 2, '#');
   std::string weights(weight_size + 2, '#');
   const auto load_with = [&](size_t work_bytes, size_t weight_bytes) {
-    return aclmdlLoadFromFileWithMem(path_.c_str(), &other_, &work[1], work_bytes, &weights[1], weight_bytes);
+    return aclmdlLoadFromFileWithMem(file_path.c_str(), &other_id, &work[1], work_bytes, &weights[1], weight_bytes);
   };
   EXPECT_TRUE(is_invalid(load_with(work_size - 1, weight_size), "work memory has " + std::to_string(work_size - 1)));
   EXPECT_TRUE(is_invalid(load_with(work_size, 0), "weight memory has 0 bytes, but the model needs"));
   ASSERT_TRUE(ok(load_with(work_size, weight_size)));
-  EXPECT_TRUE(Call().is_right(other_));
+  EXPECT_TRUE(Call().is_right(other_id));
   EXPECT_NE(work, std::string(work.size(), '#'));
   std::memset(&work[1], 0xFF, work_size);  // as another model that shares the work memory would
-  EXPECT_TRUE(Call().is_right(other_));
+  EXPECT_TRUE(Call().is_right(other_id));
   EXPECT_EQ((std::string{work.front(), work.back(), weights.front(), weights.back()}), "####");
-  EXPECT_TRUE(ok(aclmdlUnload(other_)));
+  EXPECT_TRUE(ok(aclmdlUnload(other_id)));
 
-  ASSERT_TRUE(ok(aclmdlLoadFromMemWithMem(bytes_.data(), bytes_.size(), &other_, nullptr, 0, nullptr, 0)));
-  EXPECT_TRUE(Call().is_right(other_));
-  EXPECT_TRUE(ok(aclmdlUnload(other_)));
+  ASSERT_TRUE(ok(aclmdlLoadFromMemWithMem(file_bytes.data(), file_bytes.size(), &other_id, nullptr, 0, nullptr, 0)));
+  EXPECT_TRUE(Call().is_right(other_id));
+  EXPECT_TRUE(ok(aclmdlUnload(other_id)));
 }
 
 TEST_F(Models, WithoutWeightsStillAskForMemory) {
   Graph graph;
   Builder builder(graph);
   builder.output("y", builder.add("Relu", {builder.input("x", {DataType::float32, {1}})}));
-  write_om(graph, path_);
+  write_om(graph, file_path);
   size_t work_size = 0;
   size_t weight_size = 0;
-  ASSERT_TRUE(ok(aclmdlQuerySize(path_.c_str(), &work_size, &weight_size)));
+  ASSERT_TRUE(ok(aclmdlQuerySize(file_path.c_str(), &work_size, &weight_size)));
   EXPECT_GT(work_size, 0U);
   EXPECT_GT(weight_size, 0U);
 }
@@ -174,9 +174,9 @@ TEST_F(Models, AreDescribed) {
   aclmdlDesc* desc = aclmdlCreateDesc();
   EXPECT_EQ(aclmdlGetNumInputs(desc), 0U);
   EXPECT_TRUE(explained_by("aclmdlGetDesc"));
-  ASSERT_TRUE(ok(aclmdlLoadFromFile(path_.c_str(), &other_)));
-  ASSERT_TRUE(ok(aclmdlGetDesc(desc, other_)));
-  ASSERT_TRUE(ok(aclmdlUnload(other_)));
+  ASSERT_TRUE(ok(aclmdlLoadFromFile(file_path.c_str(), &other_id)));
+  ASSERT_TRUE(ok(aclmdlGetDesc(desc, other_id)));
+  ASSERT_TRUE(ok(aclmdlUnload(other_id)));
 
   EXPECT_EQ(aclmdlGetNumInputs(desc), 2U);
   EXPECT_EQ(aclmdlGetNumOutputs(desc), 2U);
@@ -216,96 +216,97 @@ TEST_F(Models, AreDescribed) {
   EXPECT_EQ(aclmdlGetOutputDataType(desc, 2), ACL_DT_UNDEFINED);
 
   EXPECT_TRUE(ok(aclmdlDestroyDesc(desc)));
-  EXPECT_TRUE(is_stale(aclmdlGetDesc(desc, model_), "model description"));
+  EXPECT_TRUE(is_stale(aclmdlGetDesc(desc, model_id), "model description"));
 }
 
 TEST_F(Models, CutALongNameBetweenCharacters) {
   Graph graph = two_port_graph();
   graph.inputs[0].name = std::string(126, 'x') + "图";
-  ASSERT_TRUE(ok(load(graph, &other_)));
+  ASSERT_TRUE(ok(load(graph, &other_id)));
   aclmdlDesc* desc = aclmdlCreateDesc();
   aclmdlIODims dims;
-  ASSERT_TRUE(ok(aclmdlGetDesc(desc, other_)));
+  ASSERT_TRUE(ok(aclmdlGetDesc(desc, other_id)));
   ASSERT_TRUE(ok(aclmdlGetInputDims(desc, 0, &dims)));
   EXPECT_EQ(dims.name, std::string(126, 'x'));
   EXPECT_EQ(aclmdlGetInputNameByIndex(desc, 0), graph.inputs[0].name);
   aclmdlDestroyDesc(desc);
-  aclmdlUnload(other_);
+  aclmdlUnload(other_id);
 }
 
 TEST_F(Models, RefuseMissingCutAndForeignFiles) {
   size_t size = 0;
-  EXPECT_TRUE(fails(aclmdlLoadFromFile("/no/such.om", &other_), ACL_ERROR_INVALID_FILE, "/no/such.om"));
+  EXPECT_TRUE(fails(aclmdlLoadFromFile("/no/such.om", &other_id), ACL_ERROR_INVALID_FILE, "/no/such.om"));
   EXPECT_TRUE(fails(aclmdlQuerySize("/no/such.om", &size, &size), ACL_ERROR_INVALID_FILE, "No such file"));
-  for (const size_t length : {size_t{0}, size_t{5}, bytes_.size() / 2, bytes_.size() - 1}) {
-    std::ofstream(path_) << bytes_.substr(0, length);
-    EXPECT_TRUE(fails(aclmdlLoadFromFile(path_.c_str(), &other_), ACL_ERROR_PARSE_MODEL, path_)) << length;
-    EXPECT_EQ(aclmdlLoadFromMem(bytes_.data(), length, &other_), ACL_ERROR_PARSE_MODEL) << length;
+  for (const size_t length : {size_t{0}, size_t{5}, file_bytes.size() / 2, file_bytes.size() - 1}) {
+    std::ofstream(file_path) << file_bytes.substr(0, length);
+    EXPECT_TRUE(fails(aclmdlLoadFromFile(file_path.c_str(), &other_id), ACL_ERROR_PARSE_MODEL, file_path)) << length;
+    EXPECT_EQ(aclmdlLoadFromMem(file_bytes.data(), length, &other_id), ACL_ERROR_PARSE_MODEL) << length;
   }
-  bytes_.back() ^= 1;
-  EXPECT_TRUE(fails(aclmdlLoadFromMem(bytes_.data(), bytes_.size(), &other_), ACL_ERROR_PARSE_MODEL, "checksum"));
-  std::ofstream(path_) << "IMOD" << std::string(300, '\0');
-  EXPECT_NE(aclmdlLoadFromFile(path_.c_str(), &other_), ACL_SUCCESS);
+  file_bytes.back() ^= 1;
+  EXPECT_TRUE(
+      fails(aclmdlLoadFromMem(file_bytes.data(), file_bytes.size(), &other_id), ACL_ERROR_PARSE_MODEL, "checksum"));
+  std::ofstream(file_path) << "IMOD" << std::string(300, '\0');
+  EXPECT_NE(aclmdlLoadFromFile(file_path.c_str(), &other_id), ACL_SUCCESS);
   EXPECT_TRUE(explained_by("Huawei"));
-  EXPECT_EQ(other_, 0U);
+  EXPECT_EQ(other_id, 0U);
 }
 
 TEST_F(Models, RefuseWhatTheyCannotRunAndGiveTheCure) {
   Graph variable = two_port_graph();
   variable.inputs[0].shape = Shape{kUnknownDim, 2};
   variable.values[variable.inputs[0].value].tensor = {};
-  EXPECT_TRUE(fails(load(variable, &other_), ACL_ERROR_FEATURE_UNSUPPORTED, "--input_shape=\"a:"));
+  EXPECT_TRUE(fails(load(variable, &other_id), ACL_ERROR_FEATURE_UNSUPPORTED, "--input_shape=\"a:"));
 
   Graph unknown = two_port_graph();
   unknown.nodes[1].op = "Frobnicate";
-  EXPECT_TRUE(fails(load(unknown, &other_), ACL_ERROR_FEATURE_UNSUPPORTED, "Frobnicate"));
+  EXPECT_TRUE(fails(load(unknown, &other_id), ACL_ERROR_FEATURE_UNSUPPORTED, "Frobnicate"));
 
   Graph data_dependent;
   Builder builder(data_dependent);
   const ValueId x = builder.input("x", {DataType::float32, {6}});
   builder.output("y", builder.add("Reshape", {x, builder.input("shape", {DataType::int64, {2}})}));
-  EXPECT_TRUE(fails(load(data_dependent, &other_), ACL_ERROR_FEATURE_UNSUPPORTED, "'y' depends on the data"));
+  EXPECT_TRUE(fails(load(data_dependent, &other_id), ACL_ERROR_FEATURE_UNSUPPORTED, "'y' depends on the data"));
 }
 
 TEST_F(Models, RefuseNullArguments) {
   Call call;
   size_t size = 0;
-  EXPECT_TRUE(is_invalid(aclmdlLoadFromFile(nullptr, &other_), "path is null"));
-  EXPECT_TRUE(is_invalid(aclmdlLoadFromFile(path_.c_str(), nullptr), "modelId is null"));
-  EXPECT_TRUE(is_invalid(aclmdlLoadFromMem(nullptr, 10, &other_), "model is null"));
-  EXPECT_TRUE(is_invalid(aclmdlQuerySize(path_.c_str(), &size, nullptr), "weightSize is null"));
-  EXPECT_TRUE(is_invalid(aclmdlExecute(model_, nullptr, call.output), "input dataset is null"));
-  EXPECT_TRUE(is_invalid(aclmdlExecute(model_, call.input, nullptr), "output dataset is null"));
+  EXPECT_TRUE(is_invalid(aclmdlLoadFromFile(nullptr, &other_id), "path is null"));
+  EXPECT_TRUE(is_invalid(aclmdlLoadFromFile(file_path.c_str(), nullptr), "modelId is null"));
+  EXPECT_TRUE(is_invalid(aclmdlLoadFromMem(nullptr, 10, &other_id), "model is null"));
+  EXPECT_TRUE(is_invalid(aclmdlQuerySize(file_path.c_str(), &size, nullptr), "weightSize is null"));
+  EXPECT_TRUE(is_invalid(aclmdlExecute(model_id, nullptr, call.output), "input dataset is null"));
+  EXPECT_TRUE(is_invalid(aclmdlExecute(model_id, call.input, nullptr), "output dataset is null"));
 }
 
 TEST_F(Models, NameTheBufferThatIsWrong) {
   Call call;
   aclUpdateDataBuffer(call.buffers[1], &call.b, 15);
-  EXPECT_TRUE(is_invalid(call.run(model_), "input 1 ('b', float32[1,1,2,2]) needs 16 bytes, but its buffer has 15"));
+  EXPECT_TRUE(is_invalid(call.run(model_id), "input 1 ('b', float32[1,1,2,2]) needs 16 bytes, but its buffer has 15"));
   aclUpdateDataBuffer(call.buffers[1], nullptr, 16);
-  EXPECT_TRUE(is_invalid(call.run(model_), "input 1 ('b', float32[1,1,2,2]) has a null address"));
+  EXPECT_TRUE(is_invalid(call.run(model_id), "input 1 ('b', float32[1,1,2,2]) has a null address"));
   aclUpdateDataBuffer(call.buffers[1], reinterpret_cast<char*>(&call.b) + 1, 16);
-  EXPECT_TRUE(fails(call.run(model_), ACL_ERROR_MEMORY_ADDRESS_UNALIGNED, "multiple of 4"));
+  EXPECT_TRUE(fails(call.run(model_id), ACL_ERROR_MEMORY_ADDRESS_UNALIGNED, "multiple of 4"));
   aclUpdateDataBuffer(call.buffers[1], &call.b, 1000);
-  EXPECT_TRUE(call.is_right(model_));
+  EXPECT_TRUE(call.is_right(model_id));
 
   aclUpdateDataBuffer(call.buffers[3], &call.echo, 4);
-  EXPECT_TRUE(is_invalid(call.run(model_), "output 1 ('echo', float32[2,2]) needs 16 bytes, but its buffer has 4"));
+  EXPECT_TRUE(is_invalid(call.run(model_id), "output 1 ('echo', float32[2,2]) needs 16 bytes, but its buffer has 4"));
   EXPECT_EQ(call.sum, Values{});
   aclDestroyDataBuffer(call.buffers[3]);
   call.buffers.pop_back();
-  EXPECT_TRUE(is_stale(call.run(model_), "output 1 ('echo', float32[2,2]) has been destroyed"));
+  EXPECT_TRUE(is_stale(call.run(model_id), "output 1 ('echo', float32[2,2]) has been destroyed"));
   aclmdlAddDatasetBuffer(call.input, call.buffers[0]);
-  EXPECT_TRUE(is_invalid(call.run(model_), "2 input(s), but the input dataset has 3"));
+  EXPECT_TRUE(is_invalid(call.run(model_id), "2 input(s), but the input dataset has 3"));
 }
 
 TEST_F(Models, HaveIdsThatGoStale) {
   uint32_t successor = 0;
-  ASSERT_TRUE(ok(aclmdlLoadFromFile(path_.c_str(), &other_)));
-  ASSERT_TRUE(ok(aclmdlUnload(other_)));
-  ASSERT_TRUE(ok(aclmdlLoadFromFile(path_.c_str(), &successor)));
-  EXPECT_TRUE(fails(Call().run(other_), ACL_ERROR_INVALID_MODEL_ID, "unloaded"));
-  EXPECT_TRUE(fails(aclmdlUnload(other_), ACL_ERROR_INVALID_MODEL_ID, "unloaded"));
+  ASSERT_TRUE(ok(aclmdlLoadFromFile(file_path.c_str(), &other_id)));
+  ASSERT_TRUE(ok(aclmdlUnload(other_id)));
+  ASSERT_TRUE(ok(aclmdlLoadFromFile(file_path.c_str(), &successor)));
+  EXPECT_TRUE(fails(Call().run(other_id), ACL_ERROR_INVALID_MODEL_ID, "unloaded"));
+  EXPECT_TRUE(fails(aclmdlUnload(other_id), ACL_ERROR_INVALID_MODEL_ID, "unloaded"));
   EXPECT_TRUE(fails(aclmdlUnload(0), ACL_ERROR_INVALID_MODEL_ID, "no model 0"));
   EXPECT_TRUE(ok(aclmdlUnload(successor)));
 }
@@ -313,25 +314,25 @@ TEST_F(Models, HaveIdsThatGoStale) {
 TEST_F(Models, RunOnManyThreadsUntilUnloaded) {
   size_t work_size = 0;
   size_t weight_size = 0;
-  ASSERT_TRUE(ok(aclmdlQuerySize(path_.c_str(), &work_size, &weight_size)));
+  ASSERT_TRUE(ok(aclmdlQuerySize(file_path.c_str(), &work_size, &weight_size)));
   std::vector<char> work(work_size);
   std::vector<char> weights(weight_size);
   ASSERT_TRUE(
-      ok(aclmdlLoadFromFileWithMem(path_.c_str(), &other_, work.data(), work_size, weights.data(), weight_size)));
+      ok(aclmdlLoadFromFileWithMem(file_path.c_str(), &other_id, work.data(), work_size, weights.data(), weight_size)));
 
   std::atomic<int> warmed_up = 0;
   std::vector<std::thread> threads(8);
   for (size_t index = 0; index < threads.size(); ++index) {
     threads[index] = std::thread([&, index] {
       Call call(index + 1);
-      for (int run = 0; run < 2000; ++run) EXPECT_TRUE(call.is_right(other_));
+      for (int run = 0; run < 2000; ++run) EXPECT_TRUE(call.is_right(other_id));
       ++warmed_up;
-      while (call.run(other_) == ACL_SUCCESS) ASSERT_EQ(call.sum, call.expected);
+      while (call.run(other_id) == ACL_SUCCESS) ASSERT_EQ(call.sum, call.expected);
       EXPECT_TRUE(explained_by("unloaded"));
     });
   }
   while (warmed_up < std::ssize(threads)) std::this_thread::yield();
-  EXPECT_TRUE(ok(aclmdlUnload(other_)));
+  EXPECT_TRUE(ok(aclmdlUnload(other_id)));
   // The memory is the caller's again, so a run that went on would now be wrong.
   std::memset(work.data(), 0xFF, work_size);
   std::memset(weights.data(), 0xFF, weight_size);

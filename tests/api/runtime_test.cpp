@@ -23,14 +23,14 @@ TEST_F(Session, StartsAndEndsOnce) {
 
 TEST_F(Session, ReadsTheConfigFile) {
   ASSERT_TRUE(ok(aclFinalize()));
-  EXPECT_TRUE(fails(aclInit(path_.c_str()), ACL_ERROR_INVALID_FILE, path_));
-  std::ofstream(path_) << "{\"dump\": ";
-  EXPECT_TRUE(fails(aclInit(path_.c_str()), ACL_ERROR_PARSE_FILE, "not valid JSON"));
-  std::ofstream(path_) << "[]";
-  EXPECT_TRUE(fails(aclInit(path_.c_str()), ACL_ERROR_PARSE_FILE, "JSON object"));
+  EXPECT_TRUE(fails(aclInit(file_path.c_str()), ACL_ERROR_INVALID_FILE, file_path));
+  std::ofstream(file_path) << "{\"dump\": ";
+  EXPECT_TRUE(fails(aclInit(file_path.c_str()), ACL_ERROR_PARSE_FILE, "not valid JSON"));
+  std::ofstream(file_path) << "[]";
+  EXPECT_TRUE(fails(aclInit(file_path.c_str()), ACL_ERROR_PARSE_FILE, "JSON object"));
   for (const char* text : {"", "{}", "\xEF\xBB\xBF{\r\n}\r\n", R"({"dump": {}, "profiler": {"switch": "on"}})"}) {
-    std::ofstream(path_) << text;
-    EXPECT_TRUE(ok(aclInit(path_.c_str()))) << text;
+    std::ofstream(file_path) << text;
+    EXPECT_TRUE(ok(aclInit(file_path.c_str()))) << text;
     EXPECT_TRUE(ok(aclFinalize()));
   }
   EXPECT_TRUE(ok(aclInit(nullptr)));
