@@ -31,6 +31,7 @@ void measure(benchmark::State& state, const Candidate& row, std::string_view exa
   const std::optional<TensorTypes> types = infer_types(node, inputs);
   require(types.has_value(), "its output's shape depends on an input that is not constant");
   std::vector<Tensor> outputs;
+  outputs.reserve(node.outputs.size());
   for (size_t index = 0; index < node.outputs.size(); ++index) outputs.push_back(Tensor::placeholder((*types)[index]));
 
   ThreadPool& pool = ThreadPool::shared();
