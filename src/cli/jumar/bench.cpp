@@ -111,6 +111,7 @@ void print_json(const BenchOptions& options, const Plan& plan, const Timings& ti
                               {"load_ms", timings.load_ms}});
   if (options.steps) {
     std::vector<Json> steps;
+    steps.reserve(plan.steps().size());
     for (size_t index = 0; index < plan.steps().size(); ++index) {
       steps.push_back(step_json(plan.steps()[index]).with("median_ms", timings.step_ms[index]));
     }

@@ -183,6 +183,7 @@ class Classifier {
 void print_text(const Result& result, const std::vector<std::string>& labels) {
   fmt::print("{}\n", result.path);
   std::vector<Row> rows;
+  rows.reserve(result.guesses.size());
   for (const auto& [index, probability] : result.guesses) {
     rows.push_back({fmt::format("{:.2f}%", probability * 100), fmt::format("class {}", index),
                     labels.empty() ? "" : labels[index]});
@@ -194,6 +195,7 @@ void print_text(const Result& result, const std::vector<std::string>& labels) {
 Json result_json(const Result& result, const std::vector<std::string>& labels) {
   if (!result.error.empty()) return Json::object({{"path", result.path}, {"error", result.error}});
   std::vector<Json> top;
+  top.reserve(result.guesses.size());
   for (const auto& [index, probability] : result.guesses) {
     top.push_back(Json::object(
         {{"index", index}, {"label", labels.empty() ? Json() : Json(labels[index])}, {"probability", probability}}));

@@ -22,6 +22,7 @@ std::vector<Port> output_ports(const Program& program) {
 
 Json ports_json(const std::vector<Port>& ports) {
   std::vector<Json> items;
+  items.reserve(ports.size());
   for (const Port& port : ports) items.push_back(port_json(port));
   return items;
 }
@@ -50,6 +51,7 @@ void print_json(const std::string& path, const Program& program) {
 
 void print_ports(std::string_view title, const std::vector<Port>& ports) {
   std::vector<Row> rows;
+  rows.reserve(ports.size());
   for (const Port& port : ports) rows.push_back({port.name, type_text(port)});
   fmt::print("{}\n", title);
   print_table("<<", rows);

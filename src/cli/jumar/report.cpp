@@ -53,6 +53,7 @@ std::string type_text(const Port& port) {
 
 std::string port_list(const std::vector<Port>& ports) {
   std::vector<std::string> items;
+  items.reserve(ports.size());
   for (const Port& port : ports) items.push_back(fmt::format("'{}' {}", port.name, type_text(port)));
   return items.empty() ? "no inputs" : join(items, ", ");
 }

@@ -45,6 +45,7 @@ class Blobs {
       if (!blob.is_read) in_order[blob.port.value] = blob.port;
     }
     std::vector<Port> ports;
+    ports.reserve(in_order.size());
     for (const auto& [value, port] : in_order) ports.push_back(port);
     return ports;
   }

@@ -25,6 +25,7 @@ const LayerType* find_type(const Matches& matches) {
 // Gives the node's outputs their types in `known`, going through the expansion of an operator without a shape rule.
 void infer(const Node& node, std::vector<Tensor>& known) {
   std::vector<Tensor> inputs;
+  inputs.reserve(node.inputs.size());
   for (const ValueId id : node.inputs) inputs.push_back(id == kNoValue ? Tensor() : known[id]);
   if (const auto types = infer_types(node, inputs)) {
     for (size_t index = 0; index < node.outputs.size(); ++index)
