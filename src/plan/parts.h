@@ -26,6 +26,7 @@ struct Step {
   std::vector<Location> operands;
   size_t input_count = 0;
   Location scratch;
+  std::string label;  // goes before the message of an Error; empty for a reference kernel, which names the node itself
 
   // A step whose shapes are known only when it runs.
   DynamicKernel dynamic;

@@ -89,7 +89,12 @@ class Run {
     for (size_t index = 0; index < step.operands.size(); ++index) {
       operands[index] = {address(step.operands[index]), step.operands[index].pitch};
     }
-    step.run({operands, operands + step.input_count, address(step.scratch), *parts_.pool});
+    try {
+      step.run({operands, operands + step.input_count, address(step.scratch), *parts_.pool});
+    } catch (const Error& error) {
+      if (step.label.empty()) throw;
+      rethrow_within(step.label, error);
+    }
   }
 
   void execute_dynamic(const Step& step) {

@@ -37,6 +37,7 @@ class Planner {
         add_dynamic_step(node);
       } else if (bindings[index].run && !memory_.is_elided[index]) {
         add_planned_step(node, bindings[index], memory_.scratch[index]);
+        if (infos[index].tier != to_string(Tier::reference)) parts_->steps.back().label = node.describe();
       } else {
         continue;
       }
