@@ -94,6 +94,14 @@ struct CandidateRegistration {
 std::span<const Candidate* const> candidates_for(std::string_view op);
 std::span<const Candidate* const> all_candidates();
 
+struct Choice {
+  const Candidate* candidate = nullptr;  // null if all declined
+  Binding binding;
+  std::vector<std::string> declined;  // "name: reason"
+};
+// Asks the node's candidates in turn.
+Choice choose_kernel(const Problem& problem);
+
 // Runs the operator's reference kernel. It accepts everything and, alone among kernels, allocates while it runs.
 Binding bind_reference(const Call& call);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "base/file.h"
 #include "base/memory.h"
 
 namespace jumar {
@@ -26,6 +27,7 @@ std::shared_ptr<const std::byte> WeightStore::pack(const Tensor& source, const s
   if (measure_only_) return nullptr;
   const std::shared_ptr<std::byte> packed = carve(bytes);
   fill(packed.get());
+  MappedFile::release({source.data(), source.bytes()});
   entry.packed = packed;
   return packed;
 }

@@ -104,4 +104,16 @@ int usable_cores() {
   return static_cast<int>(std::clamp<int64_t>(cores, 1, cgroup_quota()));
 }
 
+#ifdef __x86_64__
+FlushSubnormals::FlushSubnormals() : saved_(__builtin_ia32_stmxcsr()) {
+  constexpr uint32_t kFlushInputsAndResults = 0x8040;
+  __builtin_ia32_ldmxcsr(saved_ | kFlushInputsAndResults);
+}
+FlushSubnormals::~FlushSubnormals() { __builtin_ia32_ldmxcsr(saved_); }
+#else
+// Arm's cores handle subnormals at full speed.
+FlushSubnormals::FlushSubnormals() = default;
+FlushSubnormals::~FlushSubnormals() = default;
+#endif
+
 }  // namespace jumar

@@ -26,4 +26,17 @@ CacheSizes cache_sizes();
 // The cores in the affinity mask, capped by the cgroup's CPU quota.
 int usable_cores();
 
+// While it lives, this thread's arithmetic takes subnormal floats as zero. Products use it: trained weights do hold
+// subnormals, and Intel's cores take over a hundred cycles for each multiplication that meets one.
+class FlushSubnormals {
+ public:
+  FlushSubnormals();
+  ~FlushSubnormals();
+  FlushSubnormals(const FlushSubnormals&) = delete;
+  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
+
+ private:
+  uint32_t saved_ = 0;
+};
+
 }  // namespace jumar

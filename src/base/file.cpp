@@ -8,6 +8,8 @@
 #include <atomic>
 #include <cerrno>
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <system_error>
 
 #include "base/error.h"
@@ -15,6 +17,17 @@
 
 namespace jumar {
 namespace {
+
+// The live mappings: the end of each by its start.
+struct Mappings {
+  std::mutex mutex;
+  std::map<uintptr_t, uintptr_t> ends;
+};
+
+Mappings& mappings() {
+  static auto* const all = new Mappings;  // never destroyed: a static model may hold a file
+  return *all;
+}
 
 [[noreturn]] void fail_with_errno(std::string_view action, const std::string& path) {
   const int code = errno;
@@ -80,12 +93,28 @@ std::shared_ptr<const MappedFile> MappedFile::open(const std::string& path) {
     void* start = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (start == MAP_FAILED) fail_with_errno("read", path);
     file->bytes_ = {static_cast<const std::byte*>(start), static_cast<size_t>(status.st_size)};
+    const std::scoped_lock lock(mappings().mutex);
+    mappings().ends[reinterpret_cast<uintptr_t>(start)] = reinterpret_cast<uintptr_t>(start) + status.st_size;
   }
   return file;
 }
 
 MappedFile::~MappedFile() {
-  if (!copy_ && !bytes_.empty()) munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
+  if (copy_ || bytes_.empty()) return;
+  const std::scoped_lock lock(mappings().mutex);
+  mappings().ends.erase(reinterpret_cast<uintptr_t>(bytes_.data()));
+  munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
+}
+
+void MappedFile::release(std::span<const std::byte> part) {
+  static const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  constexpr size_t kWorthACall = size_t{64} << 10;
+  if (part.size() < kWorthACall) return;
+  const auto start = reinterpret_cast<uintptr_t>(part.data());
+  const std::scoped_lock lock(mappings().mutex);
+  const auto next = mappings().ends.upper_bound(start);
+  if (next == mappings().ends.begin() || start + part.size() > std::prev(next)->second) return;
+  madvise(const_cast<std::byte*>(part.data() - start % page), part.size() + start % page, MADV_DONTNEED);
 }
 
 std::string read_text_file(const std::string& path) {

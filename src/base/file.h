@@ -19,6 +19,10 @@ class MappedFile {
 
   std::span<const std::byte> bytes() const { return bytes_; }
 
+  // Gives back the memory behind a part of a mapped file that has been copied or packed. Reading it again still works.
+  // It does nothing to other memory.
+  static void release(std::span<const std::byte> part);
+
  private:
   MappedFile() = default;
 

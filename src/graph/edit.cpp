@@ -1,5 +1,6 @@
 #include "graph/edit.h"
 
+#include <map>
 #include <utility>
 
 namespace jumar {
@@ -40,6 +41,30 @@ void absorb(Node& node, Node& absorbed) {
   if (!absorbed.name.empty() && absorbed.name != node.name) node.merged.push_back(std::move(absorbed.name));
   for (std::string& name : absorbed.merged) node.merged.push_back(std::move(name));
   absorbed = {};
+}
+
+void fuse_into_body(const Graph& graph, std::span<Node* const> members, std::string op) {
+  Node fused{.name = members.back()->name, .op = std::move(op), .outputs = members.back()->outputs};
+  auto body = std::make_shared<Graph>();
+  std::map<ValueId, ValueId> inner = {{kNoValue, kNoValue}};
+  const auto add_value = [&](ValueId id) {
+    return inner[id] = body->add_value(graph.values[id].name, Tensor::placeholder(graph.tensor(id).type()));
+  };
+  for (Node* member : members) {
+    Node& node = body->nodes.emplace_back(*member);
+    for (ValueId& id : node.inputs) {
+      if (!inner.contains(id)) {
+        fused.inputs.push_back(id);
+        body->inputs.push_back({.value = add_value(id)});
+      }
+      id = inner[id];
+    }
+    node.outputs[0] = add_value(node.outputs[0]);
+    absorb(fused, *member);
+  }
+  body->outputs.push_back({.value = body->nodes.back().outputs[0]});
+  fused.attributes.set({"body", std::move(body)});
+  *members.back() = std::move(fused);
 }
 
 void remove_dead(Graph& graph) {

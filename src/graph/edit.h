@@ -37,6 +37,10 @@ class Edges {
 // Records that `node` now does the work of `absorbed`, and empties `absorbed` for remove_dead() to drop.
 void absorb(Node& node, Node& absorbed);
 
+// Makes the last of `members` one `op` node with all of them, in this order, as its "body", and absorbs the others.
+// They have one output each, of known type, and only the last one's is read from outside.
+void fuse_into_body(const Graph& graph, std::span<Node* const> members, std::string op);
+
 // Drops the nodes and values that no output depends on. Values are renumbered.
 void remove_dead(Graph& graph);
 

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "graph/builder.h"
+#include "graph/edit.h"
+#include "ops/registry.h"
 
 namespace jumar {
 namespace {
@@ -72,13 +74,9 @@ ValueId parse_input(std::string_view word, Example& example) {
   return builder.input(fmt::format("x{}", example.graph.inputs.size()), tensor.type());
 }
 
-}  // namespace
-
-Example parse_example(std::string_view text) {
+// Adds the node, and gives its outputs.
+std::vector<ValueId> parse_node(std::string_view text, std::vector<ValueId> inputs, Example& example) {
   const std::vector<std::string_view> words = split(text, ' ');
-  require(!words.empty(), "an example starts with an operator's name");
-  Example example;
-  std::vector<ValueId> inputs;
   Attributes attributes;
   for (const std::string_view word : std::span(words).subspan(1)) {
     if (const size_t equals = word.find('='); equals != std::string_view::npos) {
@@ -95,10 +93,38 @@ Example parse_example(std::string_view text) {
 
   Builder builder(example.graph);
   builder.set_name("example");
-  for (const ValueId id : builder.add_many(words[0], std::move(inputs), output_count, std::move(attributes))) {
-    builder.output(fmt::format("y{}", example.graph.outputs.size()), id);
+  std::vector<ValueId> outputs = builder.add_many(words[0], std::move(inputs), output_count, std::move(attributes));
+  example.graph.nodes.back().version = static_cast<int>(version);
+  return outputs;
+}
+
+std::vector<ValueId> parse_chain(std::span<const std::string_view> parts, Example& example) {
+  Graph& graph = example.graph;
+  std::vector<ValueId> outputs;
+  for (const std::string_view part : parts.subspan(1)) {
+    outputs = parse_node(part, outputs, example);
+    check_operators(graph);
+    const auto types = infer_types(graph.nodes.back(), graph.tensors(graph.nodes.back().inputs));
+    require(types && outputs.size() == 1, "'{}' must have one output, of known shape", part);
+    graph.values[outputs[0]].tensor = Tensor::placeholder(types->front());
   }
-  example.graph.nodes[0].version = static_cast<int>(version);
+  std::vector<Node*> members;
+  members.reserve(graph.nodes.size());
+  for (Node& node : graph.nodes) members.push_back(&node);
+  fuse_into_body(graph, members, std::string(parts[0]));
+  graph.nodes.erase(graph.nodes.begin(), graph.nodes.end() - 1);
+  return outputs;
+}
+
+}  // namespace
+
+Example parse_example(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, '|');
+  require(!parts.empty(), "an example starts with an operator's name");
+  Example example;
+  for (const ValueId id : parts.size() == 1 ? parse_node(parts[0], {}, example) : parse_chain(parts, example)) {
+    Builder(example.graph).output(fmt::format("y{}", example.graph.outputs.size()), id);
+  }
   return example;
 }
 

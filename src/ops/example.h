@@ -11,6 +11,8 @@
 //   _             an omitted input
 //   name=value    an attribute: 1, 1.5, text, [1,2] or [1.5,2]. "opset" and "outputs" (a count) are not attributes.
 // The types are f16, bf16, f32, f64, i8 to i64, u8 to u64 and bool.
+//
+// "nhwc.Chain | A ... | B ..." is a node whose body is A and then B, with the output of A as the first input of B.
 #pragma once
 
 #include <string_view>

@@ -69,22 +69,6 @@ std::vector<Chain> find_chains(Graph& graph, Isa isa) {
   return chains;
 }
 
-std::shared_ptr<const Graph> body_of(const Graph& graph, const Chain& chain) {
-  auto body = std::make_shared<Graph>();
-  std::map<ValueId, ValueId> inner = {{kNoValue, kNoValue}};
-  const auto add_value = [&](ValueId id) {
-    return inner[id] = body->add_value(graph.values[id].name, Tensor::placeholder(graph.tensor(id).type()));
-  };
-  for (const ValueId id : chain.inputs) body->inputs.push_back({.value = add_value(id)});
-  for (auto member = chain.nodes.rbegin(); member != chain.nodes.rend(); ++member) {
-    Node& node = body->nodes.emplace_back(**member);
-    for (ValueId& id : node.inputs) id = inner.at(id);
-    node.outputs[0] = add_value(node.outputs[0]);
-  }
-  body->outputs.push_back({.value = body->nodes.back().outputs[0]});
-  return body;
-}
-
 }  // namespace
 
 void fuse_elementwise(Graph& graph) {
@@ -93,14 +77,7 @@ void fuse_elementwise(Graph& graph) {
   if (isas.empty()) return;
   for (const Chain& chain : find_chains(graph, isas[0])) {
     if (chain.nodes.size() == 1) continue;
-    Node& last = *chain.nodes[0];
-    Node fused{.name = last.name,
-               .op = "jumar.Elementwise",
-               .inputs = chain.inputs,
-               .outputs = last.outputs,
-               .attributes = {{"body", body_of(graph, chain)}}};
-    for (auto member = chain.nodes.rbegin(); member != chain.nodes.rend(); ++member) absorb(fused, **member);
-    last = std::move(fused);
+    fuse_into_body(graph, std::vector(chain.nodes.rbegin(), chain.nodes.rend()), "jumar.Elementwise");
   }
   remove_dead(graph);
 }

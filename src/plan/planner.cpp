@@ -70,29 +70,16 @@ class Planner {
     if (all_empty || operator_of(node).behaviour == Behaviour::view) return {};
     info.cost = cost_of(problem);
 
-    for (const Candidate* candidate : candidates_for(uses_cpu_kernels(options_) ? node.op : "")) {
-      Binding binding = ask(*candidate, problem);
-      if (!binding.run) {
-        info.declined.push_back(fmt::format("{}: {}", candidate->name, binding.note));
-        continue;
-      }
-      info.kernel = candidate->name;
-      info.tier = to_string(candidate->tier);
-      info.note = binding.note;
-      return binding;
+    Choice choice = uses_cpu_kernels(options_) ? choose_kernel(problem) : Choice();
+    info.declined = std::move(choice.declined);
+    if (choice.candidate == nullptr) {
+      info.kernel = info.tier = to_string(Tier::reference);
+      return bind_reference(problem);
     }
-    info.kernel = info.tier = to_string(Tier::reference);
-    return bind_reference(problem);
-  }
-
-  static Binding ask(const Candidate& candidate, const Problem& problem) {
-    try {
-      return candidate.bind(problem);
-    } catch (const ValueUnknown&) {
-      return decline("an input that it needs in advance is computed at run time");
-    } catch (const Error& error) {
-      rethrow_within(problem.node().describe(), error);
-    }
+    info.kernel = choice.candidate->name;
+    info.tier = to_string(choice.candidate->tier);
+    info.note = choice.binding.note;
+    return std::move(choice.binding);
   }
 
   // The plan's own copy of a constant, which outlives the model's file.
@@ -168,7 +155,7 @@ class Planner {
 std::shared_ptr<const Plan> make_plan(Graph graph, const ProgramOptions& options, WeightStore& weights,
                                       std::shared_ptr<WorkspacePool> workspaces) {
   propagate(graph, Folding::everything);
-  if (uses_cpu_kernels(options)) rewrite_for_cpu(graph);
+  if (uses_cpu_kernels(options)) rewrite_for_cpu(graph, options.pool->size());
   std::unique_ptr<Plan::Parts> parts = Planner(graph, options, weights).run();
   parts->workspaces = std::move(workspaces);
   return std::make_shared<const Plan>(std::move(parts));

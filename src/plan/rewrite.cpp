@@ -1,10 +1,11 @@
 #include "plan/rewrite.h"
 
 #include "passes/propagate.h"
+#include "plan/fuse_elementwise.h"
 
 namespace jumar {
 
-void rewrite_for_cpu(Graph& graph) {
+void rewrite_for_cpu(Graph& graph, int threads) {
   // Passes that add values leave their types, and any folding, to the propagate() after them.
   recognize_activations(graph);
   lower_products(graph);
@@ -12,6 +13,10 @@ void rewrite_for_cpu(Graph& graph) {
   use_channels_last(graph);
   propagate(graph, Folding::everything);
   fuse_epilogues(graph);
+  rejoin_splits(graph);
+  gate_weights(graph);
+  fuse_depth_first(graph, threads);
+  fuse_elementwise(graph);
 }
 
 }  // namespace jumar

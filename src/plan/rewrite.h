@@ -6,7 +6,7 @@
 
 namespace jumar {
 
-void rewrite_for_cpu(Graph& graph);
+void rewrite_for_cpu(Graph& graph, int threads);
 
 // Finds the activations that exporters spell with several nodes, such as x * sigmoid(x), and makes each one node.
 void recognize_activations(Graph& graph);
@@ -16,5 +16,11 @@ void use_channels_last(Graph& graph);
 void lower_products(Graph& graph);
 // Gives convolutions and jumar.Linear the bias, residual addition and activation that follow them.
 void fuse_epilogues(Graph& graph);
+// Where a Concat joins again all the parts of a Split, it reads what was split, which can then be computed in place.
+void rejoin_splits(Graph& graph);
+// Moves a channel gate, as in squeeze-and-excite, from a large image to the small weights of the next convolution.
+void gate_weights(Graph& graph);
+// Joins convolutions and pooling into an nhwc.Chain where the images between them would not fit in the cache.
+void fuse_depth_first(Graph& graph, int threads);
 
 }  // namespace jumar

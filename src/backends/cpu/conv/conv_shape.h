@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backends/candidate.h"
+#include "ops/nn/window.h"
 
 namespace jumar::cpu {
 
@@ -20,6 +21,9 @@ struct ConvAxis {
   bool is_padded() const { return pad > 0 || reach() > input; }
   bool is_pointwise() const { return kernel == 1 && stride == 1 && !is_padded(); }
 };
+
+// The last spatial axis is 1 from the end. An axis that the window lacks has size 1.
+ConvAxis axis_from_end(const Window& window, int64_t back);
 
 struct ConvShape {
   int64_t batch;

@@ -1,87 +1,22 @@
 // Any convolution, pointwise and grouped ones included, as one matrix product that reads its rows from the image.
-// Padding is made real in a scratch copy, so that every output pixel has the same taps at the same distances.
 #include <algorithm>
-#include <cstring>
 
-#include "backends/cpu/conv/conv_shape.h"
+#include "backends/cpu/conv/padded_image.h"
 #include "backends/cpu/product/blocked_product.h"
 #include "backends/cpu/product/packed_weights.h"
-#include "base/arithmetic.h"
 #include "ops/fused/epilogue.h"
 
 namespace jumar::cpu {
 namespace {
 
-constexpr int64_t kCopyGrain = 8192;  // floats
-
-// The sizes of the image that the product reads.
-struct Extent {
-  int64_t depth;
-  int64_t height;
-  int64_t width;
-};
-
-Extent extent_of(const ConvShape& shape) {
-  if (shape.is_padded()) return {shape.depth.reach(), shape.height.reach(), shape.width.reach()};
-  return {shape.depth.input, shape.height.input, shape.width.input};
-}
-
-void pad_row(const ConvShape& shape, const Operand& input, int64_t row, float* padded) {
-  const Extent extent = extent_of(shape);
-  const int64_t channels = shape.input_channels;
-  const int64_t y = row % extent.height - shape.height.pad;
-  const int64_t z = row / extent.height % extent.depth - shape.depth.pad;
-  const int64_t image = row / extent.height / extent.depth;
-  const bool is_inside = 0 <= y && y < shape.height.input && 0 <= z && z < shape.depth.input;
-  const int64_t begin = is_inside ? std::min(shape.width.pad, extent.width) : extent.width;
-  const int64_t end = std::min(begin + shape.width.input, extent.width);
-  float* target = padded + row * extent.width * channels;
-  std::fill(target, target + begin * channels, 0.0F);
-  std::fill(target + end * channels, target + extent.width * channels, 0.0F);
-  if (begin == end) return;
-  const float* source = static_cast<const float*>(input.data) +
-                        ((image * shape.depth.input + z) * shape.height.input + y) * shape.width.input * input.pitch;
-  const int64_t run = input.pitch == channels ? end - begin : 1;
-  for (int64_t x = begin; x < end; x += run) {
-    std::memcpy(target + x * channels, source + (x - begin) * input.pitch, run * channels * sizeof(float));
-  }
-}
-
-// For each output pixel, the pixel under its first tap.
-std::vector<int32_t> first_taps(const ConvShape& shape) {
-  const Extent extent = extent_of(shape);
-  std::vector<int32_t> pixels;
-  pixels.reserve(shape.output_pixels());
-  for (int64_t image = 0; image < shape.batch; ++image) {
-    for (int64_t z = 0; z < shape.depth.output; ++z) {
-      for (int64_t y = 0; y < shape.height.output; ++y) {
-        const int64_t row = (image * extent.depth + z * shape.depth.stride) * extent.height + y * shape.height.stride;
-        for (int64_t x = 0; x < shape.width.output; ++x) {
-          pixels.push_back(static_cast<int32_t>(row * extent.width + x * shape.width.stride));
-        }
-      }
-    }
-  }
-  return pixels;
-}
-
 ProductShape product_shape(const ConvShape& shape) {
-  const Extent extent = extent_of(shape);
-  const int64_t group_channels = shape.input_channels / shape.groups;
-  // A row of taps is one run in memory, unless there are gaps between them. That matters for a 3-channel first layer.
-  const int64_t run = shape.groups == 1 && shape.width.dilation == 1 ? shape.width.kernel : 1;
-  Shape segments;
-  for (int64_t z = 0; z < shape.depth.kernel; ++z) {
-    for (int64_t y = 0; y < shape.height.kernel; ++y) {
-      const int64_t row = z * shape.depth.dilation * extent.height + y * shape.height.dilation;
-      for (int64_t x = 0; x < shape.width.kernel; x += run) {
-        segments.push_back((row * extent.width + x * shape.width.dilation) * shape.input_channels);
-      }
-    }
-  }
-  return {shape.output_pixels(), shape.output_channels / shape.groups,
-          run * group_channels,  std::move(segments),
-          shape.groups,          group_channels};
+  TapRuns runs = tap_runs(shape);
+  return {.rows = shape.output_pixels(),
+          .columns = shape.output_channels / shape.groups,
+          .segment_length = runs.length,
+          .segments = std::move(runs.offsets),
+          .groups = shape.groups,
+          .group_stride = shape.input_channels / shape.groups};
 }
 
 // From ONNX's [output][input][tap] to panels of [tap][input][output].
@@ -111,12 +46,7 @@ struct DirectConv {
     Operand image = operands.inputs[0];
     if (shape.is_padded()) {
       float* padded = scratch_at(operands, padded_offset);
-      const Extent extent = extent_of(shape);
-      operands.pool.parallel_ranges(shape.batch * extent.depth * extent.height,
-                                    divide_up(kCopyGrain, extent.width * shape.input_channels),
-                                    [&](int64_t begin, int64_t end) {
-                                      for (int64_t row = begin; row < end; ++row) pad_row(shape, image, row, padded);
-                                    });
+      pad_image(shape, image, sizeof(float), 0, padded, operands.pool);
       image = {padded, shape.input_channels};
     }
     product.run({.a = static_cast<const float*>(image.data),
@@ -133,8 +63,7 @@ struct DirectConv {
 Binding bind_direct(const Problem& problem) {
   const std::optional<ConvShape> shape = conv_shape(problem);
   if (!shape) return decline(kNoConvShape);
-  const Extent extent = extent_of(*shape);
-  const int64_t pixels = element_count(Shape{shape->batch, extent.depth, extent.height, extent.width});
+  const int64_t pixels = extent_pixels(*shape);
   if (pixels > INT32_MAX) return decline("the padded input has more than 2^31 pixels");
 
   const BlockedProduct product(product_shape(*shape), problem.isa, problem.threads);

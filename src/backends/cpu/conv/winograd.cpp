@@ -217,6 +217,7 @@ class WinogradConv {
   }
 
   void finish_block(const Run& run, int64_t block, const float* transformed, const Panel& panel, int worker) const {
+    const FlushSubnormals flush;
     float* sums = scratch_at(run.operands, sums_offset_) + worker * tiling_.points() * sums_stride_;
     const float* weights = run.weights + panel.packed_offset;
     for (int point = 0; point < tiling_.points(); ++point) {

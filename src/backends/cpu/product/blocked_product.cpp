@@ -116,6 +116,7 @@ void BlockedProduct::run_rows(const ProductOperands& operands, int64_t first_row
 
 void BlockedProduct::run_panel(const ProductOperands& operands, const Panel& panel, int64_t first_row,
                                int64_t rows) const {
+  const FlushSubnormals flush;
   const Epilogue::Bound& epilogue = operands.epilogue;
   const float* a = operands.a + panel.a_offset + (operands.a_rows != nullptr ? 0 : first_row * operands.a_pitch);
   kernels::PanelProduct product{.a_pitch = operands.a_pitch,

@@ -1,7 +1,7 @@
-// jumar.Elementwise: a chain of element-wise nodes that runs as one. Only a plan makes it, for known types. Its `body`
-// has one output, no constants of its own, and a placeholder for every value.
+// Chains of nodes that run as one, made by fuse_into_body() for a plan: jumar.Elementwise of element-wise nodes, and
+// nhwc.Chain of convolutions and pooling. The `body` has one output, no constants, and a placeholder for every value.
 #include "graph/builder.h"
-#include "ops/operator.h"
+#include "ops/registry.h"
 
 namespace jumar {
 namespace {
@@ -31,15 +31,27 @@ std::vector<ValueId> expand_chain(const Call& call, Builder& builder, const std:
   return {outer[body.outputs[0].value]};
 }
 
-const Registration kElementwise({
-    .name = "jumar.Elementwise",
-    .inputs = {1, kVariadic},
-    .attributes = "body",
-    .shape = chain_shape,
-    .expand = expand_chain,
-    .flops =
-        [](const Call& call) { return call.output(0).count() * std::ssize(call.attributes().graph("body").nodes); },
-});
+int64_t chain_flops(const Call& call) {
+  const Graph& body = call.attributes().graph("body");
+  int64_t flops = 0;
+  for (const Node& node : body.nodes) {
+    std::vector<Tensor> outputs = body.tensors(node.outputs);
+    flops += cost_of(Call(node, body.tensors(node.inputs), outputs)).flops;
+  }
+  return flops;
+}
+
+Operator chain(std::string_view name) {
+  return {.name = name,
+          .inputs = {1, kVariadic},
+          .attributes = "body",
+          .shape = chain_shape,
+          .expand = expand_chain,
+          .flops = chain_flops};
+}
+
+const Registration kElementwise(chain("jumar.Elementwise"));
+const Registration kChannelsLast(chain("nhwc.Chain"));
 
 }  // namespace
 }  // namespace jumar

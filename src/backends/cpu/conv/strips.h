@@ -1,0 +1,32 @@
+// Running a 2-D convolution or pooling node on a strip of its rows.
+#pragma once
+
+#include <optional>
+
+#include "backends/cpu/conv/conv_shape.h"
+
+namespace jumar::cpu {
+
+struct Rows {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t count() const { return end - begin; }
+};
+
+struct StripWindow {
+  ConvAxis height;
+  ConvAxis width;
+
+  // The input rows under these output rows, with those of the padding.
+  Rows reach(Rows output) const;
+  // Without them.
+  Rows inputs(Rows output) const;
+  // The rows that two neighbouring strips both read.
+  int64_t overlap() const { return std::max<int64_t>(0, reach({0, 1}).count() - height.stride); }
+};
+
+// Nothing unless the node is a 2-D nhwc.Conv or nhwc.MaxPool each of whose windows meets the image.
+std::optional<StripWindow> strip_window(const Call& call);
+
+}  // namespace jumar::cpu

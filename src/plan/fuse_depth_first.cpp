@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <utility>
+
+#include "backends/cpu/conv/strips.h"
+#include "base/arithmetic.h"
+#include "graph/edit.h"
+#include "ops/fused/epilogue.h"
+#include "ops/registry.h"
+#include "plan/rewrite.h"
+
+namespace jumar {
+namespace {
+
+// Each thread's band computes the rows at its edges again. This is the most that it may add to the chain's arithmetic.
+constexpr double kMostRepeated = 0.06;
+// Deep dense filters are for Winograd, whose tiles and large weights strips would waste.
+constexpr int64_t kDeepestFilter = 8;
+// An operand mask has a bit for each of the inputs of this many layers.
+constexpr size_t kMostLayers = 12;
+
+struct Layer {
+  Node* node;
+  cpu::StripWindow window;
+  int64_t flops;
+  size_t weight_bytes;
+};
+
+class ChainFinder {
+ public:
+  ChainFinder(Graph& graph, int threads) : graph_(graph), edges_(graph), threads_(threads) {}
+
+  void fuse_from(Node& first) {
+    std::vector<Layer> layers;
+    for (Node* node = &first; layers.size() < kMostLayers;) {
+      const std::optional<Layer> layer = as_layer(*node);
+      if (!layer) break;
+      layers.push_back(*layer);
+      if (!is_cheap(layers)) {
+        layers.pop_back();
+        break;
+      }
+      const ValueId image = node->outputs[0];
+      node = edges_.only_consumer(image);
+      if (node == nullptr || node->input(0) != image) break;
+      if (std::cmp_less_equal(graph_.tensor(image).bytes() / threads_, cache_sizes().level2 / 2)) break;
+    }
+    if (layers.size() < 2) return;
+    std::vector<Node*> members;
+    members.reserve(layers.size());
+    for (const Layer& layer : layers) members.push_back(layer.node);
+    fuse_into_body(graph_, members, "nhwc.Chain");
+  }
+
+ private:
+  std::optional<Layer> as_layer(Node& node) const {
+    if (!node.op.starts_with("nhwc.") || graph_.tensor(node.output(0)).count() == 0) return std::nullopt;
+    const std::vector<Tensor> inputs = graph_.tensors(node.inputs);
+    std::vector<Tensor> outputs = graph_.tensors(node.outputs);
+    const Call call(node, inputs, outputs);
+    const std::optional<cpu::StripWindow> window = cpu::strip_window(call);
+    if (!window) return std::nullopt;
+    const Tensor& weights = graph_.tensor(node.input(kWeightsInput));
+    if (weights.present()) {
+      const bool is_pointwise = weights.dim(2) * weights.dim(3) == 1;
+      if (!weights.has_data() || (!is_pointwise && weights.dim(1) > kDeepestFilter)) return std::nullopt;
+    }
+    return Layer{&node, *window, cost_of(call).flops, weights.bytes()};
+  }
+
+  // Whether the weights stay in the cache from strip to strip, and the bands repeat little.
+  bool is_cheap(std::span<const Layer> layers) const {
+    const int64_t bands = divide_up(threads_, graph_.tensor(layers[0].node->inputs[0]).dim(0));
+    size_t weight_bytes = 0;
+    int64_t shared_rows = 0;
+    double flops = 0;
+    double repeated = 0;
+    for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+      const cpu::ConvAxis& height = layer->window.height;
+      weight_bytes += layer->weight_bytes;
+      flops += static_cast<double>(layer->flops);
+      repeated += static_cast<double>(layer->flops) * static_cast<double>(shared_rows * (bands - 1)) /
+                  static_cast<double>(height.output);
+      shared_rows = std::min(shared_rows * height.stride + layer->window.overlap(), height.input);
+    }
+    return std::cmp_less_equal(weight_bytes, cache_sizes().level2 / 4) && repeated <= kMostRepeated * flops &&
+           layers.back().window.height.output >= 4 * bands;
+  }
+
+  Graph& graph_;
+  Edges edges_;
+  int threads_;
+};
+
+}  // namespace
+
+void fuse_depth_first(Graph& graph, int threads) {
+  ChainFinder finder(graph, threads);
+  for (Node& node : graph.nodes) finder.fuse_from(node);
+  remove_dead(graph);
+}
+
+}  // namespace jumar
