@@ -12,6 +12,8 @@ void rewrite_for_cpu(Graph& graph, int threads) {
   propagate(graph, Folding::everything);
   use_channels_last(graph);
   propagate(graph, Folding::everything);
+  recognize_normalizations(graph);
+  fuse_attention(graph);
   fuse_epilogues(graph);
   rejoin_splits(graph);
   gate_weights(graph);

@@ -14,6 +14,10 @@ void recognize_activations(Graph& graph);
 void use_channels_last(Graph& graph);
 // Makes Gemm, and MatMul by a single matrix, jumar.Linear.
 void lower_products(Graph& graph);
+// Makes one node of each layer or RMS normalisation that is spelled out.
+void recognize_normalizations(Graph& graph);
+// Makes jumar.Attention of two products with a softmax between them, and of the movements of data around them.
+void fuse_attention(Graph& graph);
 // Gives convolutions and jumar.Linear the bias, residual addition and activation that follow them.
 void fuse_epilogues(Graph& graph);
 // Where a Concat joins again all the parts of a Split, it reads what was split, which can then be computed in place.
