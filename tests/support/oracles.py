@@ -14,6 +14,8 @@ def run_onnxruntime(model: Path, inputs: Mapping[str, Array]) -> list[Array]:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
+    # Some exporters give every variable size one name, and ONNX Runtime would then share buffers of different sizes.
+    options.enable_mem_reuse = False
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
     return list(session.run(None, dict(inputs)))
