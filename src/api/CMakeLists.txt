@@ -15,3 +15,9 @@ target_link_options(ascendcl PRIVATE LINKER:--version-script=${exports} LINKER:-
 if(NOT JUMAR_SANITIZE)
   target_link_options(ascendcl PRIVATE LINKER:--no-undefined)
 endif()
+
+# What a library of custom operators needs: jumar/jumar.h, and nothing to link.
+add_library(plugin INTERFACE)
+add_library(Jumar::plugin ALIAS plugin)
+target_include_directories(plugin INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                            $<INSTALL_INTERFACE:include>)

@@ -8,6 +8,11 @@
 namespace jumar {
 namespace {
 
+constexpr const char* kUnknownOperator = "this operator is not supported";
+constexpr const char* kPluginAdvice =
+    " A custom operator needs its plug-in: give the library to atc or jumar with --plugin, and to a program in the "
+    "variable JUMAR_PLUGINS.";
+
 std::map<std::string_view, Operator>& rows() {
   // Never destroyed, so that a model can still run while the program exits.
   static auto* const table = new std::map<std::string_view, Operator>;
@@ -37,7 +42,7 @@ std::string check_attribute(const Attribute& attribute, std::string_view known) 
 // Why the node cannot be run, or an empty string.
 std::string objection_to(const Node& node) {
   const Operator* row = find_operator(node.op);
-  if (row == nullptr) return "this operator is not supported";
+  if (row == nullptr) return kUnknownOperator;
   std::string objection = check_count("inputs", node.inputs.size(), row->inputs);
   if (objection.empty()) objection = check_count("outputs", node.outputs.size(), row->outputs);
   for (int index = 0; objection.empty() && index < row->inputs.least; ++index) {
@@ -91,7 +96,9 @@ void check_operators(const Graph& graph) {
   collect_objections(graph, objections);
   if (objections.empty()) return;
   std::string lines;
+  bool may_be_custom = false;
   for (auto& [objection, names] : objections) {
+    may_be_custom = may_be_custom || objection.ends_with(kUnknownOperator);
     const size_t count = names.size();
     if (count > kNamesShown) {
       names.resize(kNamesShown);
@@ -101,8 +108,8 @@ void check_operators(const Graph& graph) {
   }
   fail(ErrorKind::unsupported,
        "the model has nodes that Jumar cannot run:{}\nExport the model without them, or end it before them with atc's "
-       "--out_nodes.",
-       lines);
+       "--out_nodes.{}",
+       lines, may_be_custom ? kPluginAdvice : "");
 }
 
 }  // namespace jumar

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "graph/edit.h"
+#include "ops/plugin/plugin.h"
 #include "passes/outline.h"
 #include "passes/port_casts.h"
 #include "passes/rewrites.h"
@@ -37,7 +38,10 @@ class Widening {
   void widen(Graph& graph) {
     const std::vector<Outline> outlines = outline_values(graph);
     for (Node& node : std::exchange(graph.nodes, {})) {
-      for (Attribute& attribute : node.attributes) widen(attribute);
+      // A custom operator's "type" or "precision" may mean anything.
+      if (!is_plugin_operator(node.op)) {
+        for (Attribute& attribute : node.attributes) widen(attribute);
+      }
       if (node.op == "CastLike" && kHalves.contains(outlines[node.inputs[1]].element)) {
         const auto code = static_cast<int64_t>(outlines[node.inputs[1]].element);
         node = {node.name, "Cast", kBuilderOpset, {node.inputs[0]}, node.outputs, {{"to", code}}};

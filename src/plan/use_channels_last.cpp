@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ops/fused/channels_last.h"
+#include "ops/plugin/plugin.h"
 #include "ops/reduce/reduce.h"
 #include "ops/registry.h"
 #include "ops/tensor/pad.h"
@@ -111,7 +112,7 @@ class LayoutPass {
     if (node.op == "Slice") return rewrite_slice(node, call, form.order);
     if (node.op == "Pad") return rewrite_pad(node, call, form.order);
     if (node.op == "Resize") return rewrite_resize(node, form.order);
-    if (node.op.starts_with("Reduce")) return rewrite_reduction(node, call, form.order);
+    if (node.op.starts_with("Reduce") && !is_plugin_operator(node.op)) return rewrite_reduction(node, call, form.order);
     return false;
   }
 

@@ -7,6 +7,7 @@
 #include <shared_mutex>
 
 #include "base/memory.h"
+#include "ops/plugin/plugin.h"
 #include "runtime/device.h"
 #include "runtime/misuse.h"
 
@@ -81,12 +82,14 @@ void gather(const ModelPorts& ports, const Dataset& dataset, std::pmr::vector<Ad
 }  // namespace
 
 MemoryNeeds measure_model(Graph graph) {
+  load_plugins();
   require_static_inputs(graph.inputs);
   const MemoryNeeds needs = Program::measure(std::move(graph));
   return {.weight_bytes = needs.weight_bytes + kAlignment, .work_bytes = needs.work_bytes + kAlignment};
 }
 
 ModelId load_model(Graph graph, const ModelMemory& memory) {
+  load_plugins();  // a program need not call aclInit
   current_context();
   require_static_inputs(graph.inputs);
   ProgramOptions options;

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "ops/plugin/plugin.h"
 #include "plan/program.h"
 #include "runtime/immortal.h"
 #include "runtime/misuse.h"
@@ -43,6 +44,7 @@ void initialize(const std::string& config_path) {
   if (session.phase == Phase::initialized) fail(Misuse::already_initialized, "this process has called it already");
   // The defaults come from the environment, and a mistake there is best reported by the first call.
   [[maybe_unused]] const ProgramOptions defaults;
+  load_plugins();
   if (!config_path.empty()) read_config(config_path);
   session.phase = Phase::initialized;
 }

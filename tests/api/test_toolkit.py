@@ -17,7 +17,7 @@ int main(void) {
   return aclInit(NULL) != ACL_SUCCESS || aclFinalize() != ACL_SUCCESS;
 }
 """
-HEADERS = sorted(Path(__file__).parents[2].glob("include/acl/**/*.h"))
+HEADERS = sorted(Path(__file__).parents[2].glob("include/**/*.h"))
 
 
 @pytest.fixture(scope="module")

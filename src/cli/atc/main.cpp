@@ -8,6 +8,7 @@
 #include "compiler/compile.h"
 #include "flags.h"
 #include "om/om.h"
+#include "ops/plugin/plugin.h"
 
 namespace jumar::atc {
 namespace {
@@ -23,6 +24,7 @@ struct Job {
   CompileOptions options;
   std::string output;
   std::string soc_version;
+  std::vector<std::string> plugins;
 };
 
 void declare_flags(CLI::App& app, Job& job) {
@@ -58,6 +60,7 @@ void declare_flags(CLI::App& app, Job& job) {
                              "allow_fp32_to_bf16", "must_keep_origin_dtype", "allow_mix_precision",
                              "allow_mix_precision_fp16", "allow_mix_precision_bf16"})
                   .description(""));
+  app.add_option("--plugin", job.plugins, "A library of custom operators; may be repeated")->type_name("FILE.so");
   flag("--log", "LEVEL", "What to report on standard error", [](const std::string& name) {
     set_log_level(log_level_named(name).value_or(LogLevel::off));
   })->transform(CLI::IsMember({"debug", "info", "warning", "error", "null"}, CLI::ignore_case));
@@ -94,6 +97,7 @@ void print_ports(std::string_view role, std::span<const Port> ports) {
 }
 
 void convert(const Job& job) {
+  load_plugins(job.plugins);
   const Graph graph = compile(job.options);
   const std::string path = job.output + ".om";
   if (const auto folder = std::filesystem::path(path).parent_path(); !folder.empty()) {

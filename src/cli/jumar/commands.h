@@ -16,6 +16,7 @@ struct ModelOptions {
   std::string path;
   std::string input_shapes;  // as atc's --input_shape
   int threads = 0;           // 0 for the shared pool
+  std::vector<std::string> plugins;
 };
 
 struct RunOptions {
@@ -30,6 +31,12 @@ struct InspectOptions {
   bool json = false;
 };
 int inspect(const InspectOptions& options);
+
+struct OpsOptions {
+  std::vector<std::string> plugins;
+  bool json = false;
+};
+int ops(const OpsOptions& options);
 
 struct BenchOptions {
   ModelOptions model;

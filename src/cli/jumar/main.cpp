@@ -34,12 +34,19 @@ CLI::Validator accepted_by(void (*parse)(const std::string&)) {
   return {check, ""};
 }
 
+void add_plugins(CLI::App& command, std::vector<std::string>& plugins) {
+  command.add_option("--plugin", plugins, "A library of custom operators; may be repeated")
+      ->type_name("FILE.so")
+      ->allow_extra_args(false);
+}
+
 void add_model(CLI::App& command, ModelOptions& model) {
   command.add_option("MODEL", model.path, "A .om, .onnx or .prototxt file (beside its .caffemodel)")->required();
   command.add_option("--input_shape", model.input_shapes, "Sizes of the inputs: \"NAME:1,3,224,224;OTHER:1,8\"")
       ->check(accepted_by([](const std::string& text) { atc::parse_input_shapes(text); }));
   command.add_option("--threads", model.threads, "Threads to use (default: JUMAR_THREADS, or all cores)")
       ->check(CLI::Range(1, 1024).description(""));
+  add_plugins(command, model.plugins);
 }
 
 void add_inputs(CLI::App& command, std::vector<std::string>& inputs) {
@@ -63,6 +70,13 @@ void add_inspect(CLI::App& app, int& status) {
   auto [command, options] = add_command(app, status, inspect, "inspect", "Show a model's inputs, outputs and plan",
                                         "model.onnx --input_shape \"images:1,3,640,640\"");
   add_model(command, options.model);
+  add_json(command, options.json);
+}
+
+void add_ops(CLI::App& app, int& status) {
+  auto [command, options] =
+      add_command(app, status, ops, "ops", "List the operators, with their types and kernels", "--plugin libmine.so");
+  add_plugins(command, options.plugins);
   add_json(command, options.json);
 }
 
@@ -123,7 +137,7 @@ int parse_and_run(int count, char** arguments) {
   app.footer("Example:\n  jumar classify resnet50.om photo.jpg --labels labels.txt");
   app.require_subcommand(0, 1);
   int status = kDone;
-  for (const auto add : {add_classify, add_run, add_inspect, add_bench}) add(app, status);
+  for (const auto add : {add_classify, add_run, add_inspect, add_bench, add_ops}) add(app, status);
   try {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {

@@ -6,6 +6,7 @@
 
 #include "../atc/flags.h"
 #include "base/npy.h"
+#include "ops/plugin/plugin.h"
 #include "report.h"
 
 namespace jumar::cli {
@@ -42,6 +43,7 @@ bool fits(const Port& port, const Tensor& tensor) {
 }  // namespace
 
 Graph load_graph(const ModelOptions& options) {
+  load_plugins(options.plugins);
   return load_model(options.path,
                     options.input_shapes.empty() ? InputShapes() : atc::parse_input_shapes(options.input_shapes));
 }

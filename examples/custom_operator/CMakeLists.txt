@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.16)
+project(custom_operator LANGUAGES C)
+
+find_package(Jumar REQUIRED)  # found after `source set_env.sh`
+
+add_library(rotary MODULE rotary.c)
+target_compile_features(rotary PRIVATE c_std_99)
+target_link_libraries(rotary PRIVATE Jumar::plugin m)  # Jumar::plugin is the header alone

@@ -1,0 +1,18 @@
+// Custom operators: loading the plug-in libraries of jumar/jumar.h into the operator registry. Only the user names a
+// library, by a flag or a variable. A model never does.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace jumar {
+
+// Loads the libraries in JUMAR_PLUGINS, which is read until that has succeeded once, and then those at `paths`. One
+// that is already loaded is passed over, and one that fails adds no operator. The registry has no lock, so `paths`
+// must be loaded before any model is.
+void load_plugins(std::span<const std::string> paths = {});
+
+bool is_plugin_operator(std::string_view name);
+
+}  // namespace jumar
