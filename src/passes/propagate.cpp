@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "graph/edit.h"
+#include "ops/quantized/quantize.h"
 #include "ops/registry.h"
 
 namespace jumar {
@@ -94,7 +95,8 @@ class Propagation {
 
     const std::optional<TensorTypes> types = infer_types(node, inputs);
     if (row.behaviour == Behaviour::shape_only ||
-        (all_constant && row.behaviour != Behaviour::random && is_worth_folding(inputs, types))) {
+        (all_constant && row.behaviour != Behaviour::random && !dequantizes_weights(node, graph_) &&
+         is_worth_folding(inputs, types))) {
       set_outputs(node, evaluate(node, inputs));
       return true;
     }

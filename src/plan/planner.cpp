@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "passes/propagate.h"
 #include "plan/parts.h"
+#include "plan/quantized_weights.h"
 #include "plan/rewrite.h"
 
 namespace jumar {
@@ -154,7 +154,7 @@ class Planner {
 
 std::shared_ptr<const Plan> make_plan(Graph graph, const ProgramOptions& options, WeightStore& weights,
                                       std::shared_ptr<WorkspacePool> workspaces) {
-  propagate(graph, Folding::everything);
+  fold_constants(graph);
   if (uses_cpu_kernels(options)) rewrite_for_cpu(graph, options.pool->size());
   std::unique_ptr<Plan::Parts> parts = Planner(graph, options, weights).run();
   parts->workspaces = std::move(workspaces);

@@ -6,8 +6,8 @@
 
 #include "base/environment.h"
 #include "graph/edit.h"
-#include "passes/propagate.h"
 #include "plan/planner.h"
+#include "plan/quantized_weights.h"
 
 namespace jumar {
 namespace {
@@ -74,7 +74,7 @@ struct Program::State {
 Program::Program(Graph graph, const ProgramOptions& options) : state_(std::make_unique<State>()) {
   check_operators(graph);
   // Whatever does not depend on the inputs' shapes is folded once, so that all plans see the same constants.
-  propagate(graph, Folding::everything);
+  fold_constants(graph);
   state_->options = options;
   state_->inputs = graph.inputs;
   state_->outputs = graph.outputs;

@@ -22,6 +22,11 @@ FRACTIONAL_CORNERS = (
 KNOWN_FAILURES = {
     "maxunpool_export_with_output_shape": "refused: its indices count in another shape than the output's",
     **{f"not_{rank}d": "refused: opset 1 is older than the oldest supported" for rank in (2, 3, 4)},
+    **{
+        f"qlinearmatmul_{rank}D_int8_float{bits}": "expects -236 to wrap around to 20; the specification saturates"
+        for rank in (2, 3)
+        for bits in (16, 32)
+    },
     "resize_downsample_scales_cubic_align_corners": FRACTIONAL_CORNERS,
     "resize_downsample_scales_linear_align_corners": FRACTIONAL_CORNERS,
 }

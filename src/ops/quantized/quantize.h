@@ -1,0 +1,21 @@
+// What the quantised operators share: their element types, and the rounding of a real number to one of them.
+#pragma once
+
+#include "ops/operator.h"
+
+namespace jumar {
+
+inline constexpr TypeSet kBytes{DataType::int8, DataType::uint8};
+
+// The range of an 8-, 16- or 32-bit integer type.
+int64_t lowest_of(DataType element);
+int64_t highest_of(DataType element);
+
+// Whether a QuantizeLinear or DequantizeLinear with this scale treats all elements alike.
+inline bool is_per_tensor(const Tensor& scale) { return scale.count() == 1; }
+
+// Whether the node dequantises what may be the constant weights of an integer product. Constant folding leaves such a
+// node alone, so that the planner still finds the integers.
+bool dequantizes_weights(const Node& node, const Graph& graph);
+
+}  // namespace jumar

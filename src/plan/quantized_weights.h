@@ -1,0 +1,30 @@
+// Constant weights behind a DequantizeLinear, which propagate() leaves alone. They stay integers if a product can use
+// them as such, and are folded to floats otherwise.
+#pragma once
+
+#include <optional>
+
+#include "graph/edit.h"
+
+namespace jumar {
+
+// A Conv, Gemm or MatMul of two dequantised operands, which an integer kernel can compute.
+struct QuantizedProduct {
+  Node* input;      // the DequantizeLinear of each operand
+  Node* weights;    // with one scale, or one for each output channel
+  bool transposed;  // a matrix of weights is stored as [columns, depth]
+};
+// The answer does not depend on the input's shape.
+std::optional<QuantizedProduct> as_quantized_product(const Node& node, const Graph& graph, const Edges& edges);
+
+// Whether these are constant filters or a constant matrix, with sums too short to overflow 32 bits.
+bool fits_integer_product(const Tensor& weights, bool is_conv, bool transposed);
+
+// Whether a QuantizeLinear or DequantizeLinear has one constant scale and zero point, as fp32 and 8-bit kernels need.
+bool has_plain_quantization(const Node& node, const Graph& graph);
+
+// propagate(), which also folds the weights that no QuantizedProduct reads. A model with variable shapes does this
+// once, so that all its plans share those floats and their packed form.
+void fold_constants(Graph& graph);
+
+}  // namespace jumar
