@@ -17,6 +17,7 @@ void rewrite_for_cpu(Graph& graph, int threads) {
   fuse_epilogues(graph);
   rejoin_splits(graph);
   gate_weights(graph);
+  fuse_fft_transposes(graph);
   fuse_depth_first(graph, threads);
   fuse_elementwise(graph);
 }

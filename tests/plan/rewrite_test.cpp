@@ -25,6 +25,16 @@ TEST(Rewrite, ResidualBlockIsTwoSteps) {
   expect_steps(net, "nhwc.Conv nhwc.Conv");
 }
 
+TEST(Rewrite, FftTilesTakeTheTransposesAroundThem) {
+  Net alone;
+  alone.output(alone.add("Relu", {alone.conv(alone.input({1, 13, 30, 28}), 11, 13)}));
+  expect_steps(alone, "jumar.FftConv");
+
+  Net pair;
+  pair.output(pair.conv(pair.conv(pair.input({1, 12, 28, 28}), 12, 13), 12, 13));
+  expect_steps(pair, "jumar.FftConv jumar.FftConv");
+}
+
 TEST(Rewrite, ConcatAndSplitOfChannelsAreAddressing) {
   ChannelsLastNet net;
   const std::vector<ValueId> halves =

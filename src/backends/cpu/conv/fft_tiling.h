@@ -1,0 +1,66 @@
+// How a convolution is cut into overlapping FFT tiles, and the cost model that chooses their size.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "backends/cpu/conv/conv_shape.h"
+#include "base/arithmetic.h"
+
+namespace jumar::cpu {
+
+// The positions [begin, end) of a tile that stand for pixels, of which the first has the coordinate `first`.
+struct TileSpan {
+  int64_t begin;
+  int64_t end;
+  int64_t first;
+
+  int64_t size() const { return end - begin; }
+};
+
+struct FftAxis {
+  ConvAxis conv;
+  int first_radix = 1;
+  int second_radix = 1;
+
+  int64_t points() const { return int64_t{first_radix} * second_radix; }
+  int64_t outputs() const { return points() - conv.kernel + 1; }  // of one tile
+  int64_t tiles() const { return divide_up(conv.output, outputs()); }
+  // Filters are centred on position 0, so a tile's first output is at this position.
+  int64_t centre() const { return conv.kernel / 2; }
+
+  TileSpan input_span(int64_t tile) const {
+    const int64_t origin = tile * outputs() - conv.pad;
+    const int64_t begin = std::clamp<int64_t>(-origin, 0, points());
+    return {begin, std::clamp(conv.input - origin, begin, points()), std::clamp<int64_t>(origin, 0, conv.input)};
+  }
+  TileSpan output_span(int64_t tile) const {
+    return {centre(), centre() + std::min(outputs(), conv.output - tile * outputs()), tile * outputs()};
+  }
+};
+
+// A *plane* is one tile of the height and width at one depth, and a *column* is such a tile through the whole depth.
+struct FftTiling {
+  FftAxis depth;
+  FftAxis height;
+  FftAxis width;
+  int64_t columns = 0;
+  int64_t block_columns = 0;  // that go through all passes together
+
+  int64_t frequencies() const { return height.points() * (width.points() / 2 + 1); }  // of a plane
+  int64_t slices() const { return std::max(depth.conv.input, depth.conv.output); }
+  int64_t terms() const { return 2 * depth.centre() + 1; }  // see kernels::FilterExpansion
+};
+
+// Why FFT tiles cannot compute this convolution or could never pay, or null. It costs next to nothing.
+const char* fft_obstacle(const ConvShape& shape);
+
+struct FftChoice {
+  FftTiling tiling;
+  bool is_fastest;  // of all convolution kernels
+};
+
+// The cheapest tiling within the bounds on memory, if there is any.
+std::optional<FftChoice> choose_fft_tiling(const ConvShape& shape, int64_t lanes);
+
+}  // namespace jumar::cpu

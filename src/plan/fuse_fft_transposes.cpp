@@ -1,0 +1,52 @@
+#include "backends/cpu/conv/fft_tiling.h"
+#include "ops/fused/channels_last.h"
+#include "ops/fused/epilogue.h"
+#include "plan/patterns.h"
+#include "plan/rewrite.h"
+
+namespace jumar {
+namespace {
+
+// Narrower vectors waste fewer lanes, so what FFT tiles can do with these they can do on every CPU.
+constexpr int64_t kMostLanes = 16;
+
+bool suits_fft(const Graph& graph, const Node& conv) {
+  const std::vector<Tensor> inputs = graph.tensors(conv.inputs);
+  const std::optional<cpu::ConvShape> shape = cpu::conv_shape(Call(conv, inputs));
+  if (!shape || !inputs[kWeightsInput].has_data() || cpu::fft_obstacle(*shape) != nullptr) return false;
+  const std::optional<cpu::FftChoice> choice = cpu::choose_fft_tiling(*shape, kMostLanes);
+  return choice && choice->is_fastest;
+}
+
+bool has_order(const Node* transpose, const Shape& order) {
+  return transpose != nullptr && transpose->attributes.integers("perm", {}) == order;
+}
+
+}  // namespace
+
+void fuse_fft_transposes(Graph& graph) {
+  const Patterns patterns(graph);
+  for (Node& node : graph.nodes) {
+    if (node.op != "nhwc.Conv" || !patterns.gives_floats(node)) continue;
+    const Shape order = channels_last_order(graph.tensor(node.outputs[0]).rank());
+    Node* before = patterns.private_producer(node.inputs[0], "Transpose");
+    Node* after = patterns.only_consumer(node.outputs[0], "Transpose");
+    const bool takes_before = has_order(before, order);
+    const bool takes_after = has_order(after, invert_permutation(order));
+    if ((!takes_before && !takes_after) || !suits_fft(graph, node)) continue;
+    node.op = "jumar.FftConv";
+    if (takes_before) {
+      node.attributes.set({"planar_input", 1});
+      node.inputs[0] = before->inputs[0];
+      absorb(node, *before);
+    }
+    if (takes_after) {
+      node.attributes.set({"planar_output", 1});
+      node.outputs[0] = after->outputs[0];
+      absorb(node, *after);
+    }
+  }
+  remove_dead(graph);
+}
+
+}  // namespace jumar
