@@ -25,7 +25,7 @@ def integers(*values: int) -> Array:
 
 
 class NodeCase:
-    """The keywords after `dtype`, the type of the random inputs, are the node's attributes."""
+    """The keywords after `dtype`, the type of the random inputs, are the node's attributes, or its `domain`."""
 
     def __init__(
         self, op: str, *inputs: Input, opset: int = 21, outputs: int = 1, dtype: DTypeLike = "f4", **attributes: Any
@@ -62,7 +62,9 @@ class NodeCase:
             [numpy_helper.from_array(array, name) for name, array in self.inputs.items() if name not in fed],
         )
         path = folder / "case.onnx"
-        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=10), path)
+        versions = {self.node.domain: 1, "": self.opset}
+        opsets = [helper.make_opsetid(domain, version) for domain, version in versions.items()]
+        onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=10), path)
         return path, fed
 
     def run(self, toolkit: Toolkit, folder: Path) -> list[Array]:
