@@ -23,6 +23,7 @@ struct Layer {
   cpu::StripWindow window;
   int64_t flops;
   size_t weight_bytes;
+  int64_t output_bytes;  // of one image
 };
 
 class ChainFinder {
@@ -36,7 +37,11 @@ class ChainFinder {
       if (!layer) break;
       layers.push_back(*layer);
       if (!is_cheap(layers)) {
+        // The chain must be cut, and that costs least where the image is smallest.
         layers.pop_back();
+        const auto smallest = std::ranges::min_element(layers.rbegin(), layers.rend(), {}, &Layer::output_bytes);
+        if (smallest != layers.rend() && smallest.base() > layers.begin() + 1)
+          layers.erase(smallest.base(), layers.end());
         break;
       }
       const ValueId image = node->outputs[0];
@@ -64,26 +69,31 @@ class ChainFinder {
       const bool is_pointwise = weights.dim(2) * weights.dim(3) == 1;
       if (!weights.has_data() || (!is_pointwise && weights.dim(1) > kDeepestFilter)) return std::nullopt;
     }
-    return Layer{&node, *window, cost_of(call).flops, weights.bytes()};
+    return Layer{&node, *window, cost_of(call).flops, weights.bytes(),
+                 static_cast<int64_t>(outputs[0].bytes()) / outputs[0].dim(0)};
   }
 
-  // Whether the weights stay in the cache from strip to strip, and the bands repeat little.
+  // Whether the weights and the buffers for strips of two rows stay in the cache, and the bands repeat little.
   bool is_cheap(std::span<const Layer> layers) const {
     const int64_t bands = divide_up(threads_, graph_.tensor(layers[0].node->inputs[0]).dim(0));
     size_t weight_bytes = 0;
     int64_t shared_rows = 0;
+    int64_t strip_rows = 2;
+    int64_t buffer_bytes = 0;
     double flops = 0;
     double repeated = 0;
     for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
       const cpu::ConvAxis& height = layer->window.height;
       weight_bytes += layer->weight_bytes;
+      if (layer != layers.rbegin()) buffer_bytes += strip_rows * layer->output_bytes / height.output;
+      strip_rows = layer->window.inputs({0, strip_rows}).count() + height.pad;
       flops += static_cast<double>(layer->flops);
       repeated += static_cast<double>(layer->flops) * static_cast<double>(shared_rows * (bands - 1)) /
                   static_cast<double>(height.output);
       shared_rows = std::min(shared_rows * height.stride + layer->window.overlap(), height.input);
     }
-    return std::cmp_less_equal(weight_bytes, cache_sizes().level2 / 4) && repeated <= kMostRepeated * flops &&
-           layers.back().window.height.output >= 4 * bands;
+    return std::cmp_less_equal(weight_bytes, cache_sizes().level2 / 4) && buffer_bytes <= cpu::strip_buffer_budget() &&
+           repeated <= kMostRepeated * flops && layers.back().window.height.output >= 4 * bands;
   }
 
   Graph& graph_;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "kernels/conv/channels.h"
 #include "kernels/conv/depthwise.h"
+#include "kernels/loops.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace jumar::kernels::HWY_NAMESPACE {
@@ -17,7 +17,7 @@ HWY_INLINE Floats load_bias(const DepthwiseRow& row, int64_t channel) {
 }
 
 template <bool Whole>
-HWY_INLINE void finish(const DepthwiseRow& row, Floats sum, int64_t x, int64_t channel) {
+HWY_NOINLINE void finish(const DepthwiseRow& row, Floats sum, int64_t x, int64_t channel) {
   const int64_t count = row.channels - channel;
   if (row.addend != nullptr) sum += load_some<Whole>(row.addend + x * row.addend_pitch + channel, count);
   sum = clamp(sum, splat(row.low), splat(row.high));
@@ -42,27 +42,30 @@ HWY_INLINE void convolve_pixel(const DepthwiseRow& row, int64_t x, int64_t chann
   finish<Whole>(row, sum, x, channel);
 }
 
-// kPixels outputs from `x`, of which those from `first_stored` on are written. Each input is loaded once.
+// kPixels outputs from `x`, which load each input once. Those before `first_new` were written already.
 template <int Width, int Stride, bool Whole>
-HWY_INLINE void convolve_block(const DepthwiseRow& row, int64_t x, int64_t first_stored, int64_t channel) {
+HWY_INLINE void convolve_block(const DepthwiseRow& row, int64_t x, int64_t first_new, int64_t channel) {
   constexpr int kSpan = (kPixels - 1) * Stride + Width;
+  const int64_t count = row.channels - channel;
   const int64_t first_column = x * Stride - row.pad;
+  const int64_t columns_left = row.input_width - first_column;
   const int64_t pitch = row.input_pitch;
+  const int64_t offset = first_column * pitch + channel;
   Floats sums[kPixels];
   JUMAR_UNROLL
   for (Floats& sum : sums) sum = load_bias<Whole>(row, channel);
   for (int64_t r = 0; r < row.row_count; ++r) {
     Floats weights[Width];
+    const float* weight = row.weights[r] + channel;
     JUMAR_UNROLL
-    for (int tap = 0; tap < Width; ++tap) weights[tap] = load(row.weights[r] + tap * row.weight_pitch + channel);
-    const float* const input = row.inputs[r] + channel;
-    int64_t offset = first_column * pitch;
+    for (int tap = 0; tap < Width; ++tap, step(weight, row.weight_pitch)) weights[tap] = in_register(load(weight));
+    const float* input = row.inputs[r] + offset;
     JUMAR_UNROLL
-    for (int i = 0; i < kSpan; ++i, offset += pitch) {
+    for (int i = 0; i < kSpan; ++i, step(input, pitch)) {
       // The padding is at most half a kernel, so only the ends of the span need a test.
-      if (i < Width / 2 && first_column + i < 0) continue;
-      if (i >= kSpan - Width / 2 && first_column + i >= row.input_width) continue;
-      const Floats value = load_some<Whole>(input + offset, row.channels - channel);
+      if (i < Width / 2 && first_column < -i) continue;
+      if (i >= kSpan - Width / 2 && i >= columns_left) continue;
+      const Floats value = in_register(load_some<Whole>(input, count));
       JUMAR_UNROLL
       for (int pixel = 0; pixel < kPixels; ++pixel) {
         const int tap = i - pixel * Stride;
@@ -70,15 +73,26 @@ HWY_INLINE void convolve_block(const DepthwiseRow& row, int64_t x, int64_t first
       }
     }
   }
+  if (row.addend != nullptr) {
+    // The addend may be the output, so no pixel may be finished twice.
+    JUMAR_UNROLL
+    for (int pixel = 0; pixel < kPixels; ++pixel) {
+      if (x + pixel >= first_new) finish<Whole>(row, sums[pixel], x + pixel, channel);
+    }
+    return;
+  }
+  const Floats low = splat(row.low);
+  const Floats high = splat(row.high);
+  const int64_t output_pitch = row.output_pitch;
+  float* output = row.output + x * output_pitch + channel;
   JUMAR_UNROLL
-  for (int pixel = 0; pixel < kPixels; ++pixel) {
-    if (x + pixel >= first_stored) finish<Whole>(row, sums[pixel], x + pixel, channel);
+  for (int pixel = 0; pixel < kPixels; ++pixel, step(output, output_pitch)) {
+    store_some<Whole>(clamp(sums[pixel], low, high), output, count);
   }
 }
 
 template <int Width, int Stride>
-HWY_NOINLINE void convolve_blocks(const DepthwiseRow& shared) {
-  const DepthwiseRow row = shared;  // a copy, which the stores cannot alias
+HWY_NOINLINE void convolve_blocks(const DepthwiseRow& row) {
   for (int64_t next = 0; next < row.output_width; next += kPixels) {
     const int64_t x = std::min(next, row.output_width - kPixels);  // the last block overlaps the one before
     int64_t channel = 0;

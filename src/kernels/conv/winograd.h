@@ -65,7 +65,7 @@ struct WinogradLines {
   int end;
   int outputs = 0;
 
-  // The output transform's epilogue.
+  // The epilogue.
   const float* bias = nullptr;
   const float* addend = nullptr;
   int64_t addend_step = 0;
@@ -77,7 +77,9 @@ struct WinogradLines {
 struct WinogradKernels {
   // By the number of points, less one.
   std::array<void (*)(const WinogradLines&), kMostPoints> transform_input;
+  // These two read whole vectors. The first also writes whole ones; only the second has the epilogue.
   std::array<void (*)(const WinogradLines&), kMostPoints> transform_output;
+  std::array<void (*)(const WinogradLines&), kMostPoints> finish_output;
 };
 
 }  // namespace jumar::kernels

@@ -1,7 +1,8 @@
+#include <algorithm>
 #include <utility>
 
-#include "kernels/conv/channels.h"
 #include "kernels/conv/winograd.h"
+#include "kernels/loops.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace jumar::kernels::HWY_NAMESPACE {
@@ -43,15 +44,24 @@ constexpr Matrix output_matrix(WinogradPoints points) {
   return matrix;
 }
 
-template <int Points, bool Whole>
+// `Inner` lines are whole vectors wide and lie inside the image.
+template <int Points, bool Inner>
 HWY_INLINE void transform_input_vector(const WinogradLines& job, const float* source, float* target, int64_t count) {
   static constexpr Matrix kB = input_matrix({Points});
   constexpr int kPaired = 2 * WinogradPoints{Points}.pairs();
+  const int64_t source_step = job.source_step;
+  const int64_t target_step = job.target_step;
+  const auto put = [&](Floats value) HWY_ATTR {
+    store_some<Inner>(value, target, count);
+    step(target, target_step);
+  };
   Floats x[Points];
   JUMAR_UNROLL
   for (int i = 0; i < Points; ++i) {
-    x[i] =
-        job.begin <= i && i < job.end ? load_some<Whole>(source + (i - job.begin) * job.source_step, count) : splat(0);
+    x[i] = splat(0);
+    if (!Inner && (i < job.begin || i >= job.end)) continue;
+    x[i] = in_register(load_some<Inner>(source, count));
+    step(source, source_step);
   }
   // The rows of p and -p share the terms of one parity, and have the others with opposite signs.
   JUMAR_UNROLL
@@ -67,29 +77,26 @@ HWY_INLINE void transform_input_vector(const WinogradLines& job, const float* so
         same.add(kB[row][i], x[i]);
       }
     }
-    if (row < kPaired) {
-      store_some<Whole>(same.sum() + opposite.sum(), target + row * job.target_step, count);
-      store_some<Whole>(same.sum() - opposite.sum(), target + (row + 1) * job.target_step, count);
-    } else {
-      store_some<Whole>(same.sum(), target + row * job.target_step, count);
-    }
+    put(row < kPaired ? same.sum() + opposite.sum() : same.sum());
+    if (row < kPaired) put(same.sum() - opposite.sum());
   }
 }
 
 template <int Points>
-void transform_input(const WinogradLines& shared) {
-  const WinogradLines job = shared;  // a copy, which the stores cannot alias
-  for (int64_t line = 0; line < job.lines; ++line) {
-    const float* source = job.source + line * job.source_next;
-    float* target = job.target + line * job.target_next;
+void transform_input(const WinogradLines& job) {
+  const int64_t inner = job.begin == 0 && job.end == Points ? job.channels / kLanes * kLanes : 0;
+  const float* source = job.source;
+  float* target = job.target;
+  for (int64_t line = 0; line < job.lines; ++line, source += job.source_next, target += job.target_next) {
     int64_t c = 0;
-    for (; c + kLanes <= job.channels; c += kLanes)
-      transform_input_vector<Points, true>(job, source + c, target + c, kLanes);
-    if (c < job.channels) transform_input_vector<Points, false>(job, source + c, target + c, job.channels - c);
+    for (; c < inner; c += kLanes) transform_input_vector<Points, true>(job, source + c, target + c, kLanes);
+    for (; c < job.channels; c += kLanes) {
+      transform_input_vector<Points, false>(job, source + c, target + c, std::min(kLanes, job.channels - c));
+    }
   }
 }
 
-template <int Points, bool Whole>
+template <int Points, bool Final, bool Whole>
 HWY_INLINE void transform_output_vector(const WinogradLines& job, int64_t line, int64_t channel) {
   static constexpr Matrix kA = output_matrix({Points});
   constexpr int kPaired = 2 * WinogradPoints{Points}.pairs();
@@ -97,7 +104,7 @@ HWY_INLINE void transform_output_vector(const WinogradLines& job, int64_t line, 
   const float* source = job.source + line * job.source_next + channel;
   Floats m[Points];
   JUMAR_UNROLL
-  for (int i = 0; i < Points; ++i) m[i] = load_some<Whole>(source + i * job.source_step, count);
+  for (int i = 0; i < Points; ++i, step(source, job.source_step)) m[i] = in_register(load(source));
   // Even powers take the sum of p and -p, and odd powers their difference.
   JUMAR_UNROLL
   for (int i = 0; i < kPaired; i += 2) {
@@ -106,34 +113,47 @@ HWY_INLINE void transform_output_vector(const WinogradLines& job, int64_t line, 
     m[i + 1] = difference;
   }
   const Floats bias = job.bias != nullptr ? load_some<Whole>(job.bias + channel, count) : splat(0);
+  const Floats low = splat(job.low);
+  const Floats high = splat(job.high);
+  const int end = job.end;
+  const int last = job.outputs - 1;
+  const int64_t target_step = job.target_step;
+  float* target = job.target + line * job.target_next + channel;
+  const float* addend = job.addend != nullptr ? job.addend + line * job.addend_next + channel : nullptr;
   JUMAR_UNROLL
-  for (int row = 0; row < Points; ++row) {
-    if (row >= job.end) break;
+  for (int row = 0; row < Points; ++row, step(target, target_step)) {
+    if (row >= end) break;
     Combination y;
-    y.add(1, row == job.outputs - 1 ? bias + m[Points - 1] : bias);
     JUMAR_UNROLL
     for (int i = 0; i < Points - 1; i += 2) y.add(kA[row][i], m[i < kPaired ? i + row % 2 : i]);
-    if (job.addend != nullptr) {
-      y.add(1, load_some<Whole>(job.addend + line * job.addend_next + row * job.addend_step + channel, count));
+    Floats sum = y.sum();
+    if (row == last) sum += m[Points - 1];
+    if constexpr (Final) {
+      sum += bias;
+      if (addend != nullptr) {
+        sum += load_some<Whole>(addend, count);
+        step(addend, job.addend_step);
+      }
+      sum = clamp(sum, low, high);
     }
-    store_some<Whole>(clamp(y.sum(), splat(job.low), splat(job.high)),
-                      job.target + line * job.target_next + row * job.target_step + channel, count);
+    store_some<Whole>(sum, target, count);
   }
 }
 
-template <int Points>
-void transform_output(const WinogradLines& shared) {
-  const WinogradLines job = shared;
+template <int Points, bool Final>
+void transform_output(const WinogradLines& job) {
   for (int64_t line = 0; line < job.lines; ++line) {
     int64_t c = 0;
-    for (; c + kLanes <= job.channels; c += kLanes) transform_output_vector<Points, true>(job, line, c);
-    if (c < job.channels) transform_output_vector<Points, false>(job, line, c);
+    for (; c + kLanes <= job.channels; c += kLanes) transform_output_vector<Points, Final, true>(job, line, c);
+    if (Final && c < job.channels) transform_output_vector<Points, Final, false>(job, line, c);
   }
 }
 
 template <int... LessOne>
 constexpr WinogradKernels all_sizes(std::integer_sequence<int, LessOne...> /*unused*/) {
-  return {{transform_input<LessOne + 1>...}, {transform_output<LessOne + 1>...}};
+  return {{transform_input<LessOne + 1>...},
+          {transform_output<LessOne + 1, false>...},
+          {transform_output<LessOne + 1, true>...}};
 }
 
 constexpr WinogradKernels kWinograd = all_sizes(std::make_integer_sequence<int, kMostPoints>());

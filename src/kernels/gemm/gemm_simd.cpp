@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "kernels/gemm/gemm.h"
-#include "kernels/simd.h"
+#include "kernels/loops.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace jumar::kernels::HWY_NAMESPACE {
@@ -44,7 +44,7 @@ HWY_INLINE void finish(const PanelProduct& p, Floats (&sums)[Rows][Vectors], int
   if (p.addend != nullptr) {
     const float* addend = p.addend + first_row * p.addend_pitch;
     JUMAR_UNROLL
-    for (int r = 0; r < Rows; ++r, addend += p.addend_pitch) {
+    for (int r = 0; r < Rows; ++r, step(addend, p.addend_pitch)) {
       JUMAR_UNROLL
       for (int v = 0; v < Vectors; ++v) {
         const bool masked = kHasCheapMasks && v == Vectors - 1;
@@ -57,7 +57,7 @@ HWY_INLINE void finish(const PanelProduct& p, Floats (&sums)[Rows][Vectors], int
   const int64_t pitch = p.c_pitch;
   float* c = p.c + first_row * pitch;
   JUMAR_UNROLL
-  for (int r = 0; r < Rows; ++r, c += pitch) {
+  for (int r = 0; r < Rows; ++r, step(c, pitch)) {
     JUMAR_UNROLL
     for (int v = 0; v < Vectors; ++v) {
       if (kHasCheapMasks && v == Vectors - 1) {
@@ -72,6 +72,9 @@ HWY_INLINE void finish(const PanelProduct& p, Floats (&sums)[Rows][Vectors], int
 // What the tiles of one product share.
 struct Sweep {
   const float* bias;  // whole vectors
+  // What the end of a tile touches first, the addend or `c`. It is fetched while the tile is computed.
+  const float* touched;
+  int64_t touched_pitch;
   uintptr_t prefetch;
   int64_t prefetch_step;  // for each step along the depth
 };
@@ -83,16 +86,22 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& p, Sweep& sweep, int64_t fi
   for (int64_t row = first_row; row < end_row; row += Rows) {
     const float* a[Rows];
     Floats sums[Rows][Vectors];
-    const float* touched = p.addend != nullptr ? p.addend + row * p.addend_pitch : p.c + row * p.c_pitch;
+    if (p.a_rows != nullptr) {
+      JUMAR_UNROLL
+      for (int r = 0; r < Rows; ++r) a[r] = p.a + p.a_pitch * p.a_rows[row + r];
+    } else {
+      const float* next = p.a + p.a_pitch * row;
+      JUMAR_UNROLL
+      for (int r = 0; r < Rows; ++r, step(next, p.a_pitch)) a[r] = next;
+    }
+    const float* touched = sweep.touched + row * sweep.touched_pitch;
     JUMAR_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      a[r] = p.a + p.a_pitch * (p.a_rows != nullptr ? p.a_rows[row + r] : row + r);
+    for (int r = 0; r < Rows; ++r, step(touched, sweep.touched_pitch)) {
       JUMAR_UNROLL
       for (int v = 0; v < Vectors; ++v) {
         sums[r][v] = load(sweep.bias + v * kLanes);
         if (v * kLanes % kLineFloats == 0) __builtin_prefetch(touched + v * kLanes);
       }
-      touched += p.addend != nullptr ? p.addend_pitch : p.c_pitch;
     }
 
     const float* b = p.b;
@@ -104,7 +113,7 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& p, Sweep& sweep, int64_t fi
         prefetch += prefetch_step;
         Floats weights[Vectors];
         JUMAR_UNROLL
-        for (int v = 0; v < Vectors; ++v) weights[v] = load(b + v * kLanes);
+        for (int v = 0; v < Vectors; ++v) weights[v] = in_register(load(b + v * kLanes));
         b += Vectors * kLanes;
         JUMAR_UNROLL
         for (int r = 0; r < Rows; ++r) {
@@ -147,7 +156,8 @@ void multiply(const PanelProduct& p) {
   const int64_t height = p.rows / tiles;
   const int64_t taller_rows = p.rows % tiles * (height + 1);
   const int64_t steps = tiles * p.segment_count * p.segment_length;
-  Sweep sweep{bias, reinterpret_cast<uintptr_t>(p.prefetch != nullptr ? p.prefetch : p.b),
+  Sweep sweep{bias, p.addend != nullptr ? p.addend : p.c, p.addend != nullptr ? p.addend_pitch : p.c_pitch,
+              reinterpret_cast<uintptr_t>(p.prefetch != nullptr ? p.prefetch : p.b),
               std::min<int64_t>((p.prefetch_bytes + steps - 1) / steps, kLineFloats * sizeof(float))};
   if (taller_rows > 0) kTiles[vectors - 1][height](p, sweep, 0, taller_rows);
   kTiles[vectors - 1][height - 1](p, sweep, taller_rows, p.rows);

@@ -98,9 +98,8 @@ class ChainBinder {
     chain_.images = problem_.output(0).dim(0);
     const int64_t rows = problem_.output(0).dim(1);
     const int64_t bands = std::min(rows, divide_up(problem_.threads, chain_.images));
-    // The buffers take a third of L2. The rest is for the weights, and for the input and output on their way.
     int64_t strip = divide_up(rows, bands);
-    while (place_buffers(strip) > cache_sizes().level2 / 3 && strip > 1) --strip;
+    while (place_buffers(strip) > strip_buffer_budget() && strip > 1) --strip;
     strip = divide_up(divide_up(rows, bands), divide_up(divide_up(rows, bands), strip));
     chain_.thread_bytes = chain_.buffer_bytes = place_buffers(strip);
 

@@ -7,6 +7,7 @@
 #include "backends/cpu/conv/winograd_tiling.h"
 #include "backends/cpu/product/blocked_product.h"
 #include "backends/cpu/product/packed_weights.h"
+#include "base/arithmetic.h"
 #include "base/memory.h"
 #include "kernels/dispatch.h"
 #include "ops/fused/epilogue.h"
@@ -35,8 +36,9 @@ struct Inside {
 Inside inside(const TileAxis& axis, int64_t tile, int phase) {
   const int64_t stride = axis.conv.stride;
   const int64_t origin = tile * axis.outputs * stride + phase - axis.conv.pad;
-  const int64_t begin = std::clamp<int64_t>(divide_up(-origin, stride), 0, axis.points());
-  const int64_t end = std::clamp<int64_t>(divide_up(axis.conv.input - origin, stride), begin, axis.points());
+  const auto steps = [&](int64_t distance) { return stride == 1 ? distance : (distance + 1) / 2; };
+  const int64_t begin = std::clamp<int64_t>(steps(-origin), 0, axis.points);
+  const int64_t end = std::clamp<int64_t>(steps(axis.conv.input - origin), begin, axis.points);
   return {static_cast<int>(begin), static_cast<int>(end), origin + begin * stride};
 }
 
@@ -45,8 +47,8 @@ std::vector<Shape> phases_by_point(const WinogradTiling& tiling, int64_t channel
   std::vector<Shape> offsets(tiling.points());
   for (int point = 0; point < tiling.points(); ++point) {
     for (int phase = 0; phase < tiling.phases(); ++phase) {
-      if (tiling.height.uses(point / tiling.width.points(), phase / tiling.width.phases()) &&
-          tiling.width.uses(point % tiling.width.points(), phase % tiling.width.phases())) {
+      if (tiling.height.uses(point / tiling.width.points, phase / tiling.width.phases) &&
+          tiling.width.uses(point % tiling.width.points, phase % tiling.width.phases)) {
         offsets[point].push_back(phase * channels);
       }
     }
@@ -56,8 +58,7 @@ std::vector<Shape> phases_by_point(const WinogradTiling& tiling, int64_t channel
 
 double tap_weight(const TileAxis& axis, int point, int64_t phase, int64_t tap) {
   if (tap % axis.conv.stride != phase) return 0;
-  return kernels::WinogradPoints{axis.points()}.filter_weight(point, static_cast<int>(tap / axis.conv.stride),
-                                                              axis.taps());
+  return kernels::WinogradPoints{axis.points}.filter_weight(point, static_cast<int>(tap / axis.conv.stride), axis.taps);
 }
 
 class WinogradConv {
@@ -65,7 +66,7 @@ class WinogradConv {
   WinogradConv(const Problem& problem, const ConvShape& shape, const WinogradTiling& tiling, Binding& binding)
       : tiling_(tiling),
         channels_(shape.input_channels),
-        tiles_(shape.batch * tiling.height.tiles() * tiling.width.tiles()),
+        tiles_(shape.batch * tiling.height.tiles * tiling.width.tiles),
         gemm_(&kernels::kernels_for<kernels::GemmKernels>(problem.isa)),
         transforms_(&kernels::kernels_for<kernels::WinogradKernels>(problem.isa)),
         phases_(phases_by_point(tiling, channels_)),
@@ -123,8 +124,8 @@ class WinogradConv {
   };
 
   TilePlace place_of(int64_t tile) const {
-    const int64_t across = tiling_.width.tiles();
-    const int64_t down = tiling_.height.tiles();
+    const int64_t across = tiling_.width.tiles;
+    const int64_t down = tiling_.height.tiles;
     return {tile / across / down, tile / across % down, tile % across};
   }
   int64_t tiles_in(int64_t block) const { return std::min(block_tiles_, tiles_ - block * block_tiles_); }
@@ -158,8 +159,8 @@ class WinogradConv {
         const int64_t phase = offset / channels_;
         for (int64_t tap = 0; tap < taps; ++tap) {
           transform.push_back(static_cast<float>(
-              tap_weight(height, point / width.points(), phase / width.phases(), tap / width.conv.kernel) *
-              tap_weight(width, point % width.points(), phase % width.phases(), tap % width.conv.kernel)));
+              tap_weight(height, point / width.points, phase / width.phases, tap / width.conv.kernel) *
+              tap_weight(width, point % width.points, phase % width.phases, tap % width.conv.kernel)));
         }
       }
     }
@@ -185,33 +186,44 @@ class WinogradConv {
     const auto& [height, width] = tiling_;
     const int64_t pitch = operands.inputs[0].pitch;
     const TilePlace place = place_of(tile);
-    alignas(kAlignment) float columns[kMostPoints * kMostPoints * kChunk];
-    for (int phase = 0; phase < tiling_.phases(); ++phase) {
-      const Inside y = inside(height, place.row, phase / width.phases());
-      const Inside x = inside(width, place.column, phase % width.phases());
-      const int64_t pixel = (place.image * height.conv.input + y.first) * width.conv.input + x.first;
-      for (int64_t channel = 0; channel < channels_; channel += kChunk) {
-        const int64_t count = std::min(kChunk, channels_ - channel);
-        transforms_->transform_input[height.points() - 1]({.source = operands.input(0) + pixel * pitch + channel,
-                                                           .source_step = height.conv.stride * width.conv.input * pitch,
-                                                           .source_next = width.conv.stride * pitch,
-                                                           .target = columns,
-                                                           .target_step = width.points() * kChunk,
-                                                           .target_next = kChunk,
-                                                           .lines = x.end - x.begin,
-                                                           .channels = count,
-                                                           .begin = y.begin,
-                                                           .end = y.end});
-        transforms_->transform_input[width.points() - 1]({.source = columns,
-                                                          .source_step = kChunk,
-                                                          .source_next = width.points() * kChunk,
-                                                          .target = target + phase * channels_ + channel,
-                                                          .target_step = input_stride_,
-                                                          .target_next = width.points() * input_stride_,
-                                                          .lines = height.points(),
-                                                          .channels = count,
-                                                          .begin = x.begin,
-                                                          .end = x.end});
+    // Down the columns of both horizontal phases at once. Where pixels are adjacent they make one long line, which
+    // fills the vectors however few the channels are.
+    const int64_t origin = place.column * width.outputs * width.conv.stride - width.conv.pad;
+    const int64_t first_x = std::max<int64_t>(origin, 0);
+    const int64_t columns =
+        std::max<int64_t>(0, std::min(origin + width.points * width.conv.stride, width.conv.input) - first_x);
+    alignas(kAlignment) float halfway[kMostPoints * 2 * kMostPoints * kChunk];
+    for (int64_t channel = 0; channel < channels_; channel += kChunk) {
+      const int64_t count = std::min(kChunk, channels_ - channel);
+      const bool is_adjacent = count == pitch;
+      const int64_t line_floats = round_up(columns * count, kLine);
+      for (int phase_y = 0; phase_y < height.phases; ++phase_y) {
+        const Inside y = inside(height, place.row, phase_y);
+        const int64_t pixel = (place.image * height.conv.input + y.first) * width.conv.input + first_x;
+        transforms_->transform_input[height.points - 1]({.source = operands.input(0) + pixel * pitch + channel,
+                                                         .source_step = height.conv.stride * width.conv.input * pitch,
+                                                         .source_next = pitch,
+                                                         .target = halfway,
+                                                         .target_step = line_floats,
+                                                         .target_next = count,
+                                                         .lines = is_adjacent ? 1 : columns,
+                                                         .channels = is_adjacent ? columns * count : count,
+                                                         .begin = y.begin,
+                                                         .end = y.end});
+        for (int phase_x = 0; phase_x < width.phases; ++phase_x) {
+          const Inside x = inside(width, place.column, phase_x);
+          transforms_->transform_input[width.points - 1](
+              {.source = halfway + (x.begin < x.end ? (x.first - first_x) * count : 0),
+               .source_step = width.conv.stride * count,
+               .source_next = line_floats,
+               .target = target + (phase_y * width.phases + phase_x) * channels_ + channel,
+               .target_step = input_stride_,
+               .target_next = width.points * input_stride_,
+               .lines = height.points,
+               .channels = count,
+               .begin = x.begin,
+               .end = x.end});
+        }
       }
     }
   }
@@ -255,32 +267,32 @@ class WinogradConv {
     float* output = run.operands.output(0) + pixel * pitch + panel.column;
 
     alignas(kAlignment) float lines[kMostPoints * kMostPoints * kChunk];
-    transforms_->transform_output[height.points() - 1]({.source = sums,
-                                                        .source_step = width.points() * sums_stride_,
-                                                        .source_next = sums_stride_,
-                                                        .target = lines,
-                                                        .target_step = width.points() * kChunk,
-                                                        .target_next = kChunk,
-                                                        .lines = width.points(),
-                                                        .channels = panel.width,
-                                                        .end = rows,
-                                                        .outputs = height.outputs});
-    transforms_->transform_output[width.points() - 1]({.source = lines,
-                                                       .source_step = kChunk,
-                                                       .source_next = width.points() * kChunk,
-                                                       .target = output,
-                                                       .target_step = pitch,
-                                                       .target_next = width.conv.output * pitch,
-                                                       .lines = rows,
-                                                       .channels = panel.columns,
-                                                       .end = columns,
-                                                       .outputs = width.outputs,
-                                                       .bias = run.epilogue.bias_at(panel.column),
-                                                       .addend = run.epilogue.residual_at(pixel, panel.column),
-                                                       .addend_step = run.epilogue.residual_pitch,
-                                                       .addend_next = width.conv.output * run.epilogue.residual_pitch,
-                                                       .low = run.epilogue.clamp.alpha,
-                                                       .high = run.epilogue.clamp.beta});
+    transforms_->transform_output[height.points - 1]({.source = sums,
+                                                      .source_step = width.points * sums_stride_,
+                                                      .source_next = sums_stride_,
+                                                      .target = lines,
+                                                      .target_step = width.points * kChunk,
+                                                      .target_next = kChunk,
+                                                      .lines = width.points,
+                                                      .channels = panel.width,
+                                                      .end = rows,
+                                                      .outputs = height.outputs});
+    transforms_->finish_output[width.points - 1]({.source = lines,
+                                                  .source_step = kChunk,
+                                                  .source_next = width.points * kChunk,
+                                                  .target = output,
+                                                  .target_step = pitch,
+                                                  .target_next = width.conv.output * pitch,
+                                                  .lines = rows,
+                                                  .channels = panel.columns,
+                                                  .end = columns,
+                                                  .outputs = width.outputs,
+                                                  .bias = run.epilogue.bias_at(panel.column),
+                                                  .addend = run.epilogue.residual_at(pixel, panel.column),
+                                                  .addend_step = run.epilogue.residual_pitch,
+                                                  .addend_next = width.conv.output * run.epilogue.residual_pitch,
+                                                  .low = run.epilogue.clamp.alpha,
+                                                  .high = run.epilogue.clamp.beta});
     for (int64_t row = 0; row < rows; ++row) {
       run.epilogue.activate({output + row * width.conv.output * pitch, columns, panel.columns, pitch}, panel.column);
     }

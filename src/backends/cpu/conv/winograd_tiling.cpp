@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "kernels/conv/winograd.h"
 
 namespace jumar::cpu {
@@ -25,12 +26,12 @@ double product_cost(double rows, double weights) {
 
 double tiling_cost(const ConvShape& shape, const WinogradTiling& tiling, int64_t lanes) {
   const auto& [height, width] = tiling;
-  const auto tiles = static_cast<double>(shape.batch * height.tiles() * width.tiles());
+  const auto tiles = static_cast<double>(shape.batch * height.tiles * width.tiles);
   const auto inputs = static_cast<double>(round_up(shape.input_channels, lanes));
   const auto outputs = static_cast<double>(round_up(shape.output_channels, lanes));
   const double weights = static_cast<double>(height.products() * width.products() * shape.input_channels) * outputs;
   const double input_pixels = 4.0 * tiling.points() * tiling.phases();
-  const double output_pixels = tiling.points() + (2.0 * height.points() + height.outputs) * width.outputs;
+  const double output_pixels = tiling.points() + (2.0 * height.points + height.outputs) * width.outputs;
   return product_cost(tiles, weights) +
          tiles * (kTransformCost * (input_pixels * inputs + output_pixels * outputs) +
                   kSumCost * tiling.points() * outputs + kTileCost * (tiling.phases() + 1));
@@ -39,14 +40,23 @@ double tiling_cost(const ConvShape& shape, const WinogradTiling& tiling, int64_t
 std::vector<TileAxis> axis_choices(const ConvAxis& conv) {
   std::vector<TileAxis> choices;
   if (conv.dilation != 1 || conv.stride > 2 || conv.kernel > conv.stride * kernels::kMostPoints) return choices;
-  for (TileAxis axis{conv, 1}; axis.points() <= kernels::kMostPoints && axis.outputs <= conv.output; ++axis.outputs) {
+  for (TileAxis axis{conv, 1}; axis.points <= kernels::kMostPoints && axis.outputs <= conv.output;
+       axis = {conv, axis.outputs + 1}) {
     choices.push_back(axis);
-    if (axis.taps() == 1) break;
+    if (axis.taps == 1) break;
   }
   return choices;
 }
 
 }  // namespace
+
+TileAxis::TileAxis(const ConvAxis& axis, int tile_outputs)
+    : conv(axis),
+      outputs(tile_outputs),
+      phases(static_cast<int>(std::min(axis.stride, axis.kernel))),
+      taps(static_cast<int>(divide_up(axis.kernel, axis.stride))),
+      points(outputs + taps - 1),
+      tiles(divide_up(axis.output, outputs)) {}
 
 std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, int64_t lanes) {
   const auto pixels = static_cast<double>(shape.output_pixels());

@@ -5,34 +5,33 @@
 #include <vector>
 
 #include "backends/cpu/conv/conv_shape.h"
-#include "base/arithmetic.h"
 
 namespace jumar::cpu {
 
 // A stride of s makes s interleaved phases of the input, each met by every s-th tap. The phases count as further input
 // channels of a convolution with stride 1 and a shorter filter.
 struct TileAxis {
+  TileAxis(const ConvAxis& axis, int tile_outputs);
+
   ConvAxis conv;
   int outputs;  // of one tile
+  int phases;
+  int taps;  // of the first phase
+  int points;
+  int64_t tiles;
 
-  int phases() const { return static_cast<int>(std::min(conv.stride, conv.kernel)); }
-  int taps() const { return static_cast<int>(divide_up(conv.kernel, conv.stride)); }
-  int points() const { return outputs + taps() - 1; }
-  int64_t tiles() const { return divide_up(conv.output, outputs); }
   // The point at infinity weighs only the last tap, which the later phases may lack.
-  bool uses(int point, int phase) const {
-    return point < points() - 1 || (taps() - 1) * conv.stride + phase < conv.kernel;
-  }
+  bool uses(int point, int phase) const { return point < points - 1 || (taps - 1) * conv.stride + phase < conv.kernel; }
   // The pairs of a point and a phase that are used.
-  int products() const { return points() * phases() - static_cast<int>(taps() * phases() - conv.kernel); }
+  int products() const { return points * phases - static_cast<int>(taps * phases - conv.kernel); }
 };
 
 struct WinogradTiling {
   TileAxis height;
   TileAxis width;
 
-  int points() const { return height.points() * width.points(); }
-  int phases() const { return height.phases() * width.phases(); }
+  int points() const { return height.points * width.points; }
+  int phases() const { return height.phases * width.phases; }
 };
 
 // The cheapest tiling, or nothing if the direct kernel would be as fast.
