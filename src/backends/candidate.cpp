@@ -73,17 +73,25 @@ Choice choose_kernel(const Problem& problem) {
 Binding bind_reference(const Call& call) {
   Node node = call.node();
   own_constants(node.attributes);
+  return bind_evaluation(call,
+                         [node = std::move(node)](std::span<const Tensor> inputs) { return evaluate(node, inputs); });
+}
+
+Binding bind_evaluation(const Call& call, Evaluation evaluation) {
+  const Node& whole = call.node();
+  Node node{.name = whole.name, .op = whole.op, .inputs = whole.inputs, .outputs = whole.outputs};
   TensorTypes types;
   for (const Tensor& input : call.inputs()) types.push_back(input.type());
   TensorTypes output_types;
   for (const Tensor& output : call.outputs()) output_types.push_back(output.type());
 
-  return {.run = [node = std::move(node), types, output_types](const Operands& operands) {
+  return {.run = [node = std::move(node), evaluation = std::move(evaluation), types,
+                  output_types](const Operands& operands) {
     std::vector<Tensor> inputs(types.size());
     for (size_t index = 0; index < types.size(); ++index) {
       if (node.inputs[index] != kNoValue) inputs[index] = Tensor::borrow(types[index], operands.inputs[index].data);
     }
-    const std::vector<Tensor> results = evaluate(node, inputs);
+    const std::vector<Tensor> results = evaluation(inputs);
     for (size_t index = 0; index < results.size(); ++index) {
       if (node.outputs[index] == kNoValue) continue;
       if (results[index].type() != output_types[index]) {

@@ -105,4 +105,9 @@ Choice choose_kernel(const Problem& problem);
 // Runs the operator's reference kernel. It accepts everything and, alone among kernels, allocates while it runs.
 Binding bind_reference(const Call& call);
 
+// Takes all of a node's inputs and makes all its outputs. It may run on several threads at once.
+using Evaluation = std::function<std::vector<Tensor>(std::span<const Tensor>)>;
+// Runs `evaluation` on the operands, and copies its results to their places.
+Binding bind_evaluation(const Call& call, Evaluation evaluation);
+
 }  // namespace jumar

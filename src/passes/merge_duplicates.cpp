@@ -3,43 +3,11 @@
 
 #include "graph/edit.h"
 #include "ops/registry.h"
+#include "passes/key.h"
 #include "passes/rewrites.h"
 
 namespace jumar {
 namespace {
-
-// Exporters repeat shapes, axes and scalars for every node that reads them. Weights are not worth comparing.
-constexpr size_t kSmallConstant = 256;
-
-// Bytes that are equal only for equal content. Each part carries its length, so that parts cannot run together.
-class Key {
- public:
-  template <typename Number>
-    requires std::is_arithmetic_v<Number>
-  void add(Number number) {
-    bytes_.append(reinterpret_cast<const char*>(&number), sizeof number);
-  }
-  void add(std::string_view text) {
-    add(text.size());
-    bytes_ += text;
-  }
-  template <typename Item>
-  void add(const std::vector<Item>& items) {
-    add(items.size());
-    for (const Item& item : items) add(item);
-  }
-  void add(const Tensor& tensor) {
-    add(static_cast<int>(tensor.element()));
-    add(tensor.shape());
-    add(std::string_view(reinterpret_cast<const char*>(tensor.data()), tensor.bytes()));
-  }
-  void add(const std::shared_ptr<const Graph>& body) { add(reinterpret_cast<uintptr_t>(body.get())); }
-
-  std::string take() { return std::move(bytes_); }
-
- private:
-  std::string bytes_;
-};
 
 std::string key_of(const Node& node) {
   Key key;
@@ -48,11 +16,7 @@ std::string key_of(const Node& node) {
   key.add(node.inputs);
   key.add(node.outputs.size());
   for (const ValueId id : node.outputs) key.add(id == kNoValue);
-  for (const Attribute& attribute : node.attributes) {
-    key.add(attribute.name);
-    key.add(attribute.content.index());
-    std::visit([&](const auto& content) { key.add(content); }, attribute.content);
-  }
+  key.add(node.attributes);
   return key.take();
 }
 

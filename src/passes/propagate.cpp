@@ -3,8 +3,12 @@
 #include <iterator>
 
 #include "graph/edit.h"
+#include "ops/control/control_flow.h"
 #include "ops/quantized/quantize.h"
 #include "ops/registry.h"
+#include "passes/fold_cache.h"
+#include "passes/infer_bodies.h"
+#include "passes/known_sequences.h"
 
 namespace jumar {
 namespace {
@@ -14,7 +18,8 @@ constexpr size_t kFreeGrowth = size_t{64} << 10;
 
 class Propagation {
  public:
-  Propagation(Graph& graph, Folding folding) : graph_(graph), folding_(folding) {}
+  Propagation(Graph& graph, Folding folding, FoldCache* folds)
+      : graph_(graph), folding_(folding), folds_(folds), sequences_(graph) {}
 
   void run() {
     for (Value& value : graph_.values) {
@@ -65,6 +70,27 @@ class Propagation {
     }
   }
 
+  void take_branch(const Node& node) try {
+    const Graph& branch = branch_of(node, graph_.tensor(node.inputs[0]).to_integer() != 0);
+    schedule(inline_body(graph_, node, branch, std::span(node.inputs).subspan(1)));
+  } catch (const Error& error) {
+    rethrow_within(node.describe(), error);
+  }
+
+  bool dissolve_sequence(const Node& node) try {
+    const auto settled = std::ssize(graph_.nodes);
+    const ValueId result = sequences_.visit(node);
+    // What was appended has yet to be propagated.
+    std::vector<Node> added(std::make_move_iterator(graph_.nodes.begin() + settled),
+                            std::make_move_iterator(graph_.nodes.end()));
+    graph_.nodes.resize(settled);
+    if (result != kNoValue) added.push_back({.op = "Identity", .inputs = {result}, .outputs = node.outputs});
+    schedule(std::move(added));
+    return result != kNoValue;
+  } catch (const Error& error) {
+    rethrow_within(node.describe(), error);
+  }
+
   // Learns what it can of the node's outputs. True if the node is no longer needed.
   bool dissolve(const Node& node) {
     if (node.op == "Identity" && node.inputs[0] != kNoValue) {
@@ -72,13 +98,12 @@ class Propagation {
       return true;
     }
     if (node.op == "If" && graph_.is_constant(node.inputs[0])) {
-      const char* branch = graph_.tensor(node.inputs[0]).to_integer() != 0 ? "then_branch" : "else_branch";
-      inline_in_place_of(node, node.attributes.graph(branch), std::span(node.inputs).subspan(1));
+      take_branch(node);
       return true;
     }
 
     const Operator& row = operator_of(node);
-    if (row.behaviour == Behaviour::sequence || row.behaviour == Behaviour::control_flow) return false;
+    if (row.behaviour == Behaviour::sequence) return dissolve_sequence(node);
     bool all_constant = true;
     for (const ValueId id : node.inputs) {
       if (id == kNoValue) continue;
@@ -87,6 +112,10 @@ class Propagation {
     }
     const std::vector<Tensor> inputs = graph_.tensors(node.inputs);
 
+    if (row.behaviour == Behaviour::control_flow) {
+      if (const auto types = infer_control_flow(node, inputs, folding_, folds_)) set_types(node, *types);
+      return false;
+    }
     if (row.expand != nullptr && row.shape == nullptr) {
       const std::optional<Graph> body = expand_node(node, inputs);
       if (body) inline_in_place_of(node, *body, node.inputs);
@@ -97,7 +126,8 @@ class Propagation {
     if (row.behaviour == Behaviour::shape_only ||
         (all_constant && row.behaviour != Behaviour::random && !dequantizes_weights(node, graph_) &&
          is_worth_folding(inputs, types))) {
-      set_outputs(node, evaluate(node, inputs));
+      const bool computes = row.behaviour != Behaviour::shape_only && row.behaviour != Behaviour::view;
+      set_outputs(node, computes && folds_ != nullptr ? folds_->evaluate(node, inputs) : evaluate(node, inputs));
       return true;
     }
     if (!types) return false;
@@ -105,9 +135,7 @@ class Propagation {
       forward(node.outputs[0], node.inputs[0]);
       return true;
     }
-    std::vector<Tensor> placeholders;
-    for (const TensorType& type : *types) placeholders.push_back(Tensor::placeholder(type));
-    set_outputs(node, std::move(placeholders));
+    set_types(node, *types);
     return false;
   }
 
@@ -133,14 +161,23 @@ class Propagation {
     }
   }
 
+  void set_types(const Node& node, const TensorTypes& types) {
+    for (size_t index = 0; index < node.outputs.size(); ++index) {
+      if (node.outputs[index] != kNoValue)
+        graph_.values[node.outputs[index]].tensor = Tensor::placeholder(types[index]);
+    }
+  }
+
   Graph& graph_;
   Folding folding_;
+  FoldCache* folds_;
+  KnownSequences sequences_;
   std::vector<Node> pending_;       // the next one last
   std::vector<ValueId> forwarded_;  // for each removed value, the one that stands for it
 };
 
 }  // namespace
 
-void propagate(Graph& graph, Folding folding) { Propagation(graph, folding).run(); }
+void propagate(Graph& graph, Folding folding, FoldCache* folds) { Propagation(graph, folding, folds).run(); }
 
 }  // namespace jumar

@@ -1,17 +1,15 @@
 // The slower path, for a node whose shapes depend on data: it finds its shapes and allocates its outputs as it runs.
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <span>
-#include <vector>
 
-#include "plan/program.h"
+#include "plan/resources.h"
 
 namespace jumar {
 
-// Takes all the node's inputs and gives all its outputs. It may run on several threads at once.
-using DynamicKernel = std::function<std::vector<Tensor>(std::span<const Tensor>)>;
-
-DynamicKernel bind_dynamic(const Graph& graph, const Node& node, const ProgramOptions& options);
+// `constants` has an entry for each of the node's inputs, absent unless it is one. Errors of the result name the node.
+Evaluation bind_dynamic(const Node& node, std::span<const Tensor> constants,
+                        const std::shared_ptr<Resources>& resources);
 
 }  // namespace jumar

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "backends/candidate.h"
-#include "plan/dynamic_step.h"
 #include "plan/memory_plan.h"
 #include "plan/program.h"
 #include "plan/workspace.h"
@@ -26,10 +25,10 @@ struct Step {
   std::vector<Location> operands;
   size_t input_count = 0;
   Location scratch;
-  std::string label;  // goes before the message of an Error; empty for a reference kernel, which names the node itself
+  std::string label;  // goes before the message of an Error; empty if the kernel names the node itself
 
   // A step whose shapes are known only when it runs.
-  DynamicKernel dynamic;
+  Evaluation dynamic;
   std::vector<Source> sources;
   std::vector<ValueId> results;
   std::vector<ValueId> last_uses;
@@ -38,6 +37,7 @@ struct Step {
 struct Plan::Parts {
   TensorTypes input_types;
   std::vector<std::optional<TensorType>> output_types;
+  std::vector<ValueId> input_values;
   std::vector<size_t> input_bytes;
   std::vector<size_t> output_bytes;  // 0 for a dynamic output
   bool has_static_outputs = true;

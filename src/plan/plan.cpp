@@ -44,6 +44,9 @@ class Run {
     }
   }
 
+  // An input that the plan has left open.
+  void feed(size_t index, const Tensor& input) { workspace_->tensors[parts_.input_values[index]] = input.owned(); }
+
   Tensor read(const Source& source) const {
     if (source.constant.present()) return source.constant;
     if (source.type) return Tensor::borrow(*source.type, address(source.location));
@@ -102,10 +105,12 @@ class Run {
     inputs.reserve(step.sources.size());
     for (const Source& source : step.sources) inputs.push_back(read(source));
     for (const ValueId id : step.last_uses) workspace_->tensors[id] = {};
-    const std::vector<Tensor> results = step.dynamic(inputs);
+    std::vector<Tensor> results = step.dynamic(inputs);
     for (size_t index = 0; index < step.results.size(); ++index) {
+      if (step.results[index] == kNoValue) continue;
       // A result that is a view of the arena would not outlast the next steps.
-      if (step.results[index] != kNoValue) workspace_->tensors[step.results[index]] = results[index].owned();
+      Tensor& result = results[index];
+      workspace_->tensors[step.results[index]] = result.is_borrowed() ? result.clone() : std::move(result);
     }
   }
 
@@ -132,9 +137,11 @@ void Plan::execute(std::span<const void* const> inputs, std::span<void* const> o
 }
 
 std::vector<Tensor> Plan::run(std::span<const Tensor> inputs, std::span<double> step_seconds) const {
+  const auto is_open = [&](size_t index) { return parts_->input_types[index].element == DataType::undefined; };
   std::vector<const void*> input_data;
+  input_data.reserve(inputs.size());
   for (size_t index = 0; index < inputs.size(); ++index) {
-    if (index < parts_->input_types.size()) {
+    if (index < parts_->input_types.size() && !is_open(index)) {
       require(inputs[index].has_data() && inputs[index].type() == parts_->input_types[index],
               "input {} is {}, but the plan was made for {}", index, inputs[index].type(), parts_->input_types[index]);
     }
@@ -142,10 +149,15 @@ std::vector<Tensor> Plan::run(std::span<const Tensor> inputs, std::span<double> 
   }
   std::vector<Tensor> outputs;
   std::vector<void*> output_data;
+  outputs.reserve(parts_->output_types.size());
+  output_data.reserve(parts_->output_types.size());
   for (const std::optional<TensorType>& type : parts_->output_types) {
     output_data.push_back(outputs.emplace_back(type ? Tensor(*type) : Tensor()).data());
   }
   Run run(*parts_, input_data, output_data);
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (is_open(index)) run.feed(index, inputs[index]);
+  }
   run.execute(step_seconds);
   for (size_t index = 0; index < outputs.size(); ++index) {
     if (!parts_->output_types[index]) outputs[index] = run.read(parts_->outputs[index]);

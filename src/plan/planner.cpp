@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/dynamic_step.h"
 #include "plan/parts.h"
 #include "plan/quantized_weights.h"
 #include "plan/rewrite.h"
@@ -9,9 +10,7 @@
 namespace jumar {
 namespace {
 
-bool uses_cpu_kernels(const ProgramOptions& options) {
-  return options.backend != Backend::reference && options.isa != Isa::scalar;
-}
+constexpr const char* kDynamicTier = "dynamic";
 
 TensorTypes types_of(std::span<const Tensor> tensors) {
   TensorTypes types;
@@ -21,8 +20,12 @@ TensorTypes types_of(std::span<const Tensor> tensors) {
 
 class Planner {
  public:
-  Planner(const Graph& graph, const ProgramOptions& options, WeightStore& weights)
-      : graph_(graph), options_(options), weights_(weights), held_(graph.values.size()) {}
+  Planner(const Graph& graph, const std::shared_ptr<Resources>& resources, WeightStore& weights)
+      : graph_(graph),
+        resources_(resources),
+        options_(resources->options),
+        weights_(weights),
+        held_(graph.values.size()) {}
 
   std::unique_ptr<Plan::Parts> run() {
     std::vector<StepInfo> infos(graph_.nodes.size());
@@ -37,7 +40,10 @@ class Planner {
         add_dynamic_step(node);
       } else if (bindings[index].run && !memory_.is_elided[index]) {
         add_planned_step(node, bindings[index], memory_.scratch[index]);
-        if (infos[index].tier != to_string(Tier::reference)) parts_->steps.back().label = node.describe();
+        // The others name the node themselves.
+        const bool is_candidate =
+            infos[index].kernel != to_string(Tier::reference) && infos[index].tier != kDynamicTier;
+        if (is_candidate) parts_->steps.back().label = node.describe();
       } else {
         continue;
       }
@@ -63,11 +69,16 @@ class Planner {
     info = {.op = node.op, .nodes = node.merged, .inputs = types_of(inputs), .outputs = types_of(outputs)};
     if (!node.name.empty()) info.nodes.insert(info.nodes.begin(), node.name);
     if (is_dynamic(node)) {
-      info.kernel = info.tier = "dynamic";
+      info.kernel = info.tier = kDynamicTier;
       return {};
     }
     const bool all_empty = std::ranges::all_of(outputs, [](const Tensor& output) { return output.count() == 0; });
     if (all_empty || operator_of(node).behaviour == Behaviour::view) return {};
+    if (operator_of(node).behaviour == Behaviour::control_flow) {
+      info.kernel = "subgraph";
+      info.tier = kDynamicTier;
+      return bind_evaluation(problem, dynamic_kernel(node));
+    }
     info.cost = cost_of(problem);
 
     Choice choice = uses_cpu_kernels(options_) ? choose_kernel(problem) : Choice();
@@ -111,8 +122,15 @@ class Planner {
     parts_->steps.push_back(std::move(step));
   }
 
+  Evaluation dynamic_kernel(const Node& node) {
+    std::vector<Tensor> constants;
+    constants.reserve(node.inputs.size());
+    for (const ValueId id : node.inputs) constants.push_back(graph_.is_constant(id) ? hold(id) : Tensor());
+    return bind_dynamic(node, constants, resources_);
+  }
+
   void add_dynamic_step(const Node& node) {
-    Step step{.dynamic = bind_dynamic(graph_, node, options_), .results = node.outputs};
+    Step step{.dynamic = dynamic_kernel(node), .results = node.outputs};
     for (const ValueId id : node.inputs) step.sources.push_back(source_of(id));
     parts_->dynamic_slots = graph_.values.size();
     parts_->steps.push_back(std::move(step));
@@ -121,6 +139,8 @@ class Planner {
   void describe_ports() {
     for (const Port& port : graph_.inputs) {
       parts_->input_bytes.push_back(parts_->input_types.emplace_back(graph_.tensor(port.value).type()).bytes());
+      parts_->input_values.push_back(port.value);
+      if (!graph_.tensor(port.value).present()) parts_->dynamic_slots = graph_.values.size();
     }
     for (const Port& port : graph_.outputs) {
       const Source& source = parts_->outputs.emplace_back(source_of(port.value));
@@ -143,6 +163,7 @@ class Planner {
   }
 
   const Graph& graph_;
+  const std::shared_ptr<Resources>& resources_;
   const ProgramOptions& options_;
   WeightStore& weights_;
   std::vector<Tensor> held_;
@@ -152,12 +173,12 @@ class Planner {
 
 }  // namespace
 
-std::shared_ptr<const Plan> make_plan(Graph graph, const ProgramOptions& options, WeightStore& weights,
-                                      std::shared_ptr<WorkspacePool> workspaces) {
-  fold_constants(graph);
-  if (uses_cpu_kernels(options)) rewrite_for_cpu(graph, options.pool->size());
-  std::unique_ptr<Plan::Parts> parts = Planner(graph, options, weights).run();
-  parts->workspaces = std::move(workspaces);
+std::shared_ptr<const Plan> make_plan(Graph graph, const std::shared_ptr<Resources>& resources, WeightStore& weights,
+                                      FoldCache* folds) {
+  fold_constants(graph, folds);
+  if (uses_cpu_kernels(resources->options)) rewrite_for_cpu(graph, resources->options.pool->size(), folds);
+  std::unique_ptr<Plan::Parts> parts = Planner(graph, resources, weights).run();
+  parts->workspaces = resources->workspaces;
   return std::make_shared<const Plan>(std::move(parts));
 }
 

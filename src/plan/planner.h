@@ -3,13 +3,13 @@
 
 #include <memory>
 
-#include "backends/weight_store.h"
-#include "plan/program.h"
-#include "plan/workspace.h"
+#include "plan/resources.h"
 
 namespace jumar {
 
-std::shared_ptr<const Plan> make_plan(Graph graph, const ProgramOptions& options, WeightStore& weights,
-                                      std::shared_ptr<WorkspacePool> workspaces);
+// An input of undefined element type is left open: it may be a sequence or an empty optional, for dynamic steps to
+// read. The plan packs into `weights` and folds through `folds`, if given. What it nests uses those of `resources`.
+std::shared_ptr<const Plan> make_plan(Graph graph, const std::shared_ptr<Resources>& resources, WeightStore& weights,
+                                      FoldCache* folds = nullptr);
 
 }  // namespace jumar

@@ -1,19 +1,14 @@
 #include "plan/program.h"
 
 #include <algorithm>
-#include <list>
-#include <mutex>
 
 #include "base/environment.h"
-#include "graph/edit.h"
+#include "plan/plan_cache.h"
 #include "plan/planner.h"
 #include "plan/quantized_weights.h"
 
 namespace jumar {
 namespace {
-
-// A cached plan holds its steps and folded constants. Weights and arenas are shared.
-constexpr size_t kCachedPlans = 32;
 
 bool has_static_inputs(const Graph& graph) {
   return std::ranges::all_of(graph.inputs, [](const Port& port) { return port.static_type().has_value(); });
@@ -43,49 +38,24 @@ Backend default_backend() {
 }
 
 struct Program::State {
-  ProgramOptions options;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  std::shared_ptr<WorkspacePool> workspaces;
   std::shared_ptr<const Plan> static_plan;
-
-  // Only while the inputs' shapes vary.
-  Graph graph;
-  std::mutex planning;
-  std::optional<WeightStore> weights;
-  std::mutex cache_mutex;
-  std::list<std::shared_ptr<const Plan>> cache;  // the latest first
-
-  std::shared_ptr<const Plan> find(const TensorTypes& types) {
-    const std::scoped_lock lock(cache_mutex);
-    const auto found = std::ranges::find_if(cache, [&](const auto& plan) { return plan->input_types() == types; });
-    if (found == cache.end()) return nullptr;
-    cache.splice(cache.begin(), cache, found);
-    return cache.front();
-  }
-
-  void remember(std::shared_ptr<const Plan> plan) {
-    const std::scoped_lock lock(cache_mutex);
-    cache.push_front(std::move(plan));
-    if (cache.size() > kCachedPlans) cache.pop_back();
-  }
+  std::optional<PlanCache> plans;  // otherwise
 };
 
 Program::Program(Graph graph, const ProgramOptions& options) : state_(std::make_unique<State>()) {
   check_operators(graph);
   // Whatever does not depend on the inputs' shapes is folded once, so that all plans see the same constants.
   fold_constants(graph);
-  state_->options = options;
   state_->inputs = graph.inputs;
   state_->outputs = graph.outputs;
-  state_->workspaces = std::make_shared<WorkspacePool>(options.work_memory);
   if (has_static_inputs(graph)) {
+    // A store of its own, which lets go of the unpacked weights when it ends.
     WeightStore weights(*options.pool, options.weight_memory);
-    state_->static_plan = make_plan(std::move(graph), options, weights, state_->workspaces);
+    state_->static_plan = make_plan(std::move(graph), std::make_shared<Resources>(options), weights);
   } else {
-    own_constants(graph);
-    state_->graph = std::move(graph);
-    state_->weights.emplace(*options.pool, options.weight_memory);
+    state_->plans.emplace(std::move(graph), std::make_shared<Resources>(options, options.weight_memory));
   }
 }
 
@@ -95,7 +65,7 @@ MemoryNeeds Program::measure(Graph graph, const ProgramOptions& options) {
   check_operators(graph);
   if (!has_static_inputs(graph)) return {};
   WeightStore weights(*options.pool, {}, /*measure_only=*/true);
-  return make_plan(std::move(graph), options, weights, nullptr)->memory();
+  return make_plan(std::move(graph), std::make_shared<Resources>(options), weights)->memory();
 }
 
 const std::vector<Port>& Program::inputs() const { return state_->inputs; }
@@ -105,20 +75,10 @@ const std::shared_ptr<const Plan>& Program::static_plan() const { return state_-
 std::shared_ptr<const Plan> Program::plan_for(const TensorTypes& input_types) const {
   check_input_types(state_->inputs, input_types);
   if (state_->static_plan) return state_->static_plan;
-  if (auto plan = state_->find(input_types)) return plan;
-
-  const std::scoped_lock lock(state_->planning);
-  if (auto plan = state_->find(input_types)) return plan;  // another thread has just made it
-  Graph graph = state_->graph;
-  for (size_t index = 0; index < input_types.size(); ++index) {
-    graph.inputs[index].element = input_types[index].element;
-    graph.inputs[index].shape = input_types[index].shape;
-    Tensor::placeholder(input_types[index]);  // refuses a shape that is not concrete
-  }
-  auto plan = make_plan(std::move(graph), state_->options, *state_->weights, state_->workspaces);
-  state_->remember(plan);
-  state_->weights->forget_unused();
-  return plan;
+  std::vector<Tensor> inputs;
+  inputs.reserve(input_types.size());
+  for (const TensorType& type : input_types) inputs.push_back(Tensor::placeholder(type));  // refuses an open shape
+  return state_->plans->plan_for(inputs);
 }
 
 std::vector<Tensor> Program::run(std::span<const Tensor> inputs) const {

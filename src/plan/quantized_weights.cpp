@@ -5,6 +5,7 @@
 
 #include "ops/quantized/quantize.h"
 #include "ops/registry.h"
+#include "passes/fold_cache.h"
 #include "passes/propagate.h"
 
 namespace jumar {
@@ -18,7 +19,7 @@ bool gives_fp32(const Node& node, const Graph& graph) {
 }
 
 // True if it folded any.
-bool fold_unused_weights(Graph& graph) {
+bool fold_unused_weights(Graph& graph, FoldCache* folds) {
   const auto holds_weights = [&](const Node& node) { return dequantizes_weights(node, graph); };
   if (std::ranges::none_of(graph.nodes, holds_weights)) return false;
   const Edges edges(graph);
@@ -30,7 +31,9 @@ bool fold_unused_weights(Graph& graph) {
   const size_t count = graph.nodes.size();
   for (Node& node : graph.nodes) {
     if (holds_weights(node) && node.outputs[0] != kNoValue && !is_used[node.outputs[0]]) {
-      graph.values[node.outputs[0]].tensor = evaluate(node, graph.tensors(node.inputs))[0];
+      const std::vector<Tensor> inputs = graph.tensors(node.inputs);
+      graph.values[node.outputs[0]].tensor =
+          (folds != nullptr ? folds->evaluate(node, inputs) : evaluate(node, inputs))[0];
     } else {
       kept.push_back(std::move(node));
     }
@@ -84,10 +87,10 @@ bool fits_integer_product(const Tensor& weights, bool is_conv, bool transposed) 
   return weights.count() / weights.dim(is_conv || transposed ? 0 : 1) <= INT32_MAX / (255 * 255);
 }
 
-void fold_constants(Graph& graph) {
+void fold_constants(Graph& graph, FoldCache* folds) {
   do {
-    propagate(graph, Folding::everything);
-  } while (fold_unused_weights(graph));
+    propagate(graph, Folding::everything, folds);
+  } while (fold_unused_weights(graph, folds));
 }
 
 }  // namespace jumar

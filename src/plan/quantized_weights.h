@@ -8,6 +8,8 @@
 
 namespace jumar {
 
+class FoldCache;
+
 // A Conv, Gemm or MatMul of two dequantised operands, which an integer kernel can compute.
 struct QuantizedProduct {
   Node* input;      // the DequantizeLinear of each operand
@@ -25,6 +27,6 @@ bool has_plain_quantization(const Node& node, const Graph& graph);
 
 // propagate(), which also folds the weights that no QuantizedProduct reads. A model with variable shapes does this
 // once, so that all its plans share those floats and their packed form.
-void fold_constants(Graph& graph);
+void fold_constants(Graph& graph, FoldCache* folds = nullptr);
 
 }  // namespace jumar

@@ -5,13 +5,13 @@
 
 namespace jumar {
 
-void rewrite_for_cpu(Graph& graph, int threads) {
+void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds) {
   // Passes that add values leave their types, and any folding, to the propagate() after them.
   recognize_activations(graph);
   lower_products(graph);
-  propagate(graph, Folding::everything);
+  propagate(graph, Folding::everything, folds);
   use_channels_last(graph);
-  propagate(graph, Folding::everything);
+  propagate(graph, Folding::everything, folds);
   recognize_normalizations(graph);
   fuse_attention(graph);
   fuse_epilogues(graph);

@@ -6,7 +6,9 @@
 
 namespace jumar {
 
-void rewrite_for_cpu(Graph& graph, int threads);
+class FoldCache;
+
+void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds);
 
 // Finds the activations that exporters spell with several nodes, such as x * sigmoid(x), and makes each one node.
 void recognize_activations(Graph& graph);
