@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "kernels/conv/channels.h"
 #include "kernels/conv/fft.h"
+#include "kernels/loops.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace jumar::kernels::HWY_NAMESPACE {
