@@ -2,6 +2,7 @@
 
 #include "ops/elementwise/clip.h"
 #include "ops/fused/epilogue.h"
+#include "ops/quantized/fused_product.h"
 #include "plan/patterns.h"
 #include "plan/rewrite.h"
 
@@ -9,7 +10,7 @@ namespace jumar {
 namespace {
 
 bool takes_epilogue(const Node* node) {
-  return node != nullptr && (node->op == "nhwc.Conv" || node->op == "jumar.Linear");
+  return node != nullptr && (node->op == "nhwc.Conv" || node->op == "jumar.Linear" || is_integer_product(*node));
 }
 
 class EpilogueFuser {

@@ -1,8 +1,8 @@
 #include "plan/quantized_weights.h"
 
 #include <algorithm>
-#include <cmath>
 
+#include "ops/quantized/fused_product.h"
 #include "ops/quantized/quantize.h"
 #include "ops/registry.h"
 #include "passes/fold_cache.h"
@@ -44,23 +44,30 @@ bool fold_unused_weights(Graph& graph, FoldCache* folds) {
 
 }  // namespace
 
-bool has_plain_quantization(const Node& node, const Graph& graph) {
-  const Tensor& scale = graph.tensor(node.inputs[1]);
-  const Tensor& zero = graph.tensor(node.input(2));
-  if (!scale.has_data() || !is_per_tensor(scale) || !gives_fp32(node, graph)) return false;
-  if (!std::isnormal(static_cast<float>(scale.to_double())) || scale.to_double() < 0) return false;
-  if (node.input(2) != kNoValue) return zero.has_data() && is_per_tensor(zero) && kBytes.contains(zero.element());
-  const Tensor& integers = graph.tensor(node.op == "DequantizeLinear" ? node.inputs[0] : node.outputs[0]);
-  return !integers.present() || kBytes.contains(integers.element());
+std::optional<PlainQuantization> plain_quantization(const Node* node, const Graph& graph, std::string_view op) {
+  if (node == nullptr || node->op != op || node->outputs[0] == kNoValue) return std::nullopt;
+  const Tensor& scale = graph.tensor(node->inputs[1]);
+  if (!scale.has_data() || !is_per_tensor(scale) || !gives_fp32(*node, graph)) return std::nullopt;
+  const bool quantizes = op == "QuantizeLinear";
+  PlainQuantization result{scale.values<float>()[0], 0,
+                           graph.tensor(quantizes ? node->outputs[0] : node->inputs[0]).element()};
+  if (node->input(2) != kNoValue) {
+    const Tensor& zero = graph.tensor(node->inputs[2]);
+    if (!zero.has_data() || !is_per_tensor(zero)) return std::nullopt;
+    result.zero = zero.to_integer();
+    result.element = zero.element();
+  }
+  const bool has_bytes = kBytes.contains(result.element) || (!quantizes && result.element == DataType::undefined);
+  // Each byte times the scale must be a float of full precision.
+  if (!has_bytes || !(0x1p-100F < result.scale && result.scale < 0x1p100F)) return std::nullopt;
+  return result;
 }
 
 std::optional<QuantizedProduct> as_quantized_product(const Node& node, const Graph& graph, const Edges& edges) {
   const bool is_conv = node.op == "Conv";
   if (!is_conv && node.op != "Gemm" && node.op != "MatMul") return std::nullopt;
-  Node* input = edges.producer(node.inputs[0], "DequantizeLinear");
-  if (input == nullptr || graph.is_constant(input->inputs[0]) || !has_plain_quantization(*input, graph)) {
-    return std::nullopt;
-  }
+  Node* input = edges.producer(node.inputs[0]);
+  if (!plain_quantization(input, graph, "DequantizeLinear") || graph.is_constant(input->inputs[0])) return std::nullopt;
   bool transposed = node.attributes.flag("transB");
   ValueId operand = node.inputs[1];
   if (const Node* transpose = edges.producer(operand, "Transpose"); transpose != nullptr && !is_conv) {
@@ -84,7 +91,7 @@ std::optional<QuantizedProduct> as_quantized_product(const Node& node, const Gra
 bool fits_integer_product(const Tensor& weights, bool is_conv, bool transposed) {
   if (!weights.has_data() || weights.count() == 0) return false;
   if (is_conv ? weights.rank() < 3 || weights.rank() > 5 : weights.rank() != 2) return false;
-  return weights.count() / weights.dim(is_conv || transposed ? 0 : 1) <= INT32_MAX / (255 * 255);
+  return weights.count() / weights.dim(is_conv || transposed ? 0 : 1) <= kDeepestIntegerProduct;
 }
 
 void fold_constants(Graph& graph, FoldCache* folds) {

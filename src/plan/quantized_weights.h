@@ -22,8 +22,15 @@ std::optional<QuantizedProduct> as_quantized_product(const Node& node, const Gra
 // Whether these are constant filters or a constant matrix, with sums too short to overflow 32 bits.
 bool fits_integer_product(const Tensor& weights, bool is_conv, bool transposed);
 
-// Whether a QuantizeLinear or DequantizeLinear has one constant scale and zero point, as fp32 and 8-bit kernels need.
-bool has_plain_quantization(const Node& node, const Graph& graph);
+// One constant, positive scale and one zero point, between fp32 and bytes.
+struct PlainQuantization {
+  float scale;
+  int64_t zero;
+  DataType element;  // undefined while the node's types are unknown, unless it has a zero point
+  bool operator==(const PlainQuantization&) const = default;
+};
+// Nothing unless `node`, which may be null, is an `op` (QuantizeLinear or DequantizeLinear) of that kind.
+std::optional<PlainQuantization> plain_quantization(const Node* node, const Graph& graph, std::string_view op);
 
 // propagate(), which also folds the weights that no QuantizedProduct reads. A model with variable shapes does this
 // once, so that all its plans share those floats and their packed form.

@@ -7,6 +7,7 @@ namespace jumar {
 
 void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds) {
   // Passes that add values leave their types, and any folding, to the propagate() after them.
+  lower_quantized(graph);
   recognize_activations(graph);
   lower_products(graph);
   propagate(graph, Folding::everything, folds);
@@ -15,6 +16,7 @@ void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds) {
   recognize_normalizations(graph);
   fuse_attention(graph);
   fuse_epilogues(graph);
+  fuse_quantization(graph);
   rejoin_splits(graph);
   gate_weights(graph);
   fuse_fft_transposes(graph);

@@ -10,6 +10,8 @@ class FoldCache;
 
 void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds);
 
+// Makes the products of quantised models nhwc.IntegerConv and jumar.IntegerLinear.
+void lower_quantized(Graph& graph);
 // Finds the activations that exporters spell with several nodes, such as x * sigmoid(x), and makes each one node.
 void recognize_activations(Graph& graph);
 // Moves convolution and pooling to channels-last tensors, and carries that layout as far as it goes without a copy.
@@ -22,6 +24,8 @@ void recognize_normalizations(Graph& graph);
 void fuse_attention(Graph& graph);
 // Gives convolutions and jumar.Linear the bias, residual addition and activation that follow them.
 void fuse_epilogues(Graph& graph);
+// Gives integer products the quantisation, and the quantised addition, that follow them.
+void fuse_quantization(Graph& graph);
 // Where a Concat joins again all the parts of a Split, it reads what was split, which can then be computed in place.
 void rejoin_splits(Graph& graph);
 // Moves a channel gate, as in squeeze-and-excite, from a large image to the small weights of the next convolution.

@@ -6,6 +6,8 @@
 
 #include "ops/fused/channels_last.h"
 #include "ops/plugin/plugin.h"
+#include "ops/quantized/fused_product.h"
+#include "ops/quantized/quantize.h"
 #include "ops/reduce/reduce.h"
 #include "ops/registry.h"
 #include "ops/tensor/pad.h"
@@ -101,6 +103,11 @@ class LayoutPass {
       node.outputs.resize(1);
       return emit(node, 1, channels_last_order(inputs[0].rank()));
     }
+    if (node.op == kIntegerConv) return emit(node, 1, identity_order(inputs[0].rank()));
+    if (node.op == "DynamicQuantizeLinear") return rewrite_quantization(node);
+    if (node.op == "QuantizeLinear" || node.op == "DequantizeLinear") {
+      return is_per_tensor(inputs[1]) && rewrite_quantization(node);
+    }
     if (node.op == "Transpose") return put_off_transpose(node, call);
     if (behaviour == Behaviour::elementwise || node.op == "Concat") return rewrite_merge(node);
 
@@ -120,6 +127,16 @@ class LayoutPass {
     PermutedValues::Form form = values_.form_of(node.inputs[0]);
     form.order = permute(invert_permutation(transpose_order(call)), form.order);
     values_.define(node.outputs[0], std::move(form));
+    return true;
+  }
+
+  // With one scale for all elements, it takes them in the order in which they lie.
+  bool rewrite_quantization(Node& node) {
+    PermutedValues::Form form = values_.form_of(node.inputs[0]);
+    node.inputs[0] = std::exchange(form.stored, graph_.add_value(graph_.values[node.outputs[0]].name));
+    for (ValueId& id : std::span(node.inputs).subspan(1)) id = values_.plain(id);
+    values_.define(std::exchange(node.outputs[0], form.stored), form);
+    graph_.nodes.push_back(std::move(node));
     return true;
   }
 

@@ -36,6 +36,7 @@ PoolAxis resolve_axis(const Window& window, int64_t axis, bool count_padding) {
 }
 
 Binding bind_pool(const Problem& problem) {
+  if (problem.input(0).element() != DataType::float32) return decline_type(problem.input(0));
   const Window window = channels_last_window(problem);
   if (window.rank() > 3) return decline("more than three spatial axes");
   std::array<PoolAxis, 3> axes;

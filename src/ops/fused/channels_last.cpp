@@ -39,10 +39,11 @@ ValueId expand_plain(const Call& call, Builder& builder, std::vector<ValueId> in
   return builder.transpose(builder.add(node.op, std::move(inputs), std::move(node.attributes)), order);
 }
 
-Operator channels_last(std::string_view name, std::string_view attributes, int input_count = 1) {
+Operator channels_last(std::string_view name, std::string_view attributes, int input_count = 1,
+                       TypeSet types = {DataType::float32}) {
   return {.name = name,
           .inputs = {input_count},
-          .types = {DataType::float32},
+          .types = types,
           .attributes = attributes,
           .shape = [](const Call& call) -> TensorTypes { return {plain_shape(call, call.inputs().size())}; },
           .expand = [](const Call& call, Builder& builder, const std::vector<ValueId>& inputs) -> std::vector<ValueId> {
@@ -51,7 +52,8 @@ Operator channels_last(std::string_view name, std::string_view attributes, int i
 }
 
 const Registration kMaxPool(channels_last("nhwc.MaxPool",
-                                          "auto_pad ceil_mode dilations kernel_shape pads storage_order strides"));
+                                          "auto_pad ceil_mode dilations kernel_shape pads storage_order strides", 1,
+                                          {DataType::float32, DataType::int8, DataType::uint8}));
 const Registration kAveragePool(
     channels_last("nhwc.AveragePool", "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"));
 const Registration kLrn(channels_last("nhwc.LRN", "alpha beta bias size"));

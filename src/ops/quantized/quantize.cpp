@@ -124,8 +124,7 @@ void quantize_dynamically(const Call& call) {
     least = std::min(least, value);
     most = std::max(most, value);
   }
-  const float scale = most == least ? 1 : (most - least) / 255;
-  const double zero = saturate(-least / scale, 0, DataType::uint8);
+  const auto [scale, zero] = dynamic_quantization(least, most);
   for (float& value : y) value = static_cast<float>(saturate(value / scale, zero, DataType::uint8));
   call.output(0).assign(y);
   call.output(1) = Tensor::scalar(scale);
@@ -166,6 +165,11 @@ int64_t lowest_of(DataType element) { return kSigned.contains(element) ? -highes
 
 int64_t highest_of(DataType element) {
   return (int64_t{1} << (8 * size_of(element) - (kSigned.contains(element) ? 1 : 0))) - 1;
+}
+
+DynamicQuantization dynamic_quantization(float least, float most) {
+  const float scale = most == least ? 1 : (most - least) / 255;
+  return {scale, static_cast<uint8_t>(saturate(-least / scale, 0, DataType::uint8))};
 }
 
 bool dequantizes_weights(const Node& node, const Graph& graph) {

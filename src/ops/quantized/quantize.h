@@ -14,6 +14,13 @@ int64_t highest_of(DataType element);
 // Whether a QuantizeLinear or DequantizeLinear with this scale treats all elements alike.
 inline bool is_per_tensor(const Tensor& scale) { return scale.count() == 1; }
 
+// What DynamicQuantizeLinear chooses for a range that includes zero.
+struct DynamicQuantization {
+  float scale;
+  uint8_t zero;
+};
+DynamicQuantization dynamic_quantization(float least, float most);
+
 // Whether the node dequantises what may be the constant weights of an integer product. Constant folding leaves such a
 // node alone, so that the planner still finds the integers.
 bool dequantizes_weights(const Node& node, const Graph& graph);

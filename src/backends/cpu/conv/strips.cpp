@@ -25,6 +25,7 @@ Rows StripWindow::inputs(Rows output) const {
 
 std::optional<StripWindow> strip_window(const Call& call) {
   if (call.node().op != "nhwc.Conv" && call.node().op != "nhwc.MaxPool") return std::nullopt;
+  if (call.input(0).element() != DataType::float32) return std::nullopt;
   if (call.input(0).rank() != 4 || call.input(0).count() == 0) return std::nullopt;
   const Window window = channels_last_window(call);
   const StripWindow strips{axis_from_end(window, 2), axis_from_end(window, 1)};

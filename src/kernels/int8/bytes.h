@@ -1,0 +1,64 @@
+// Moving between bytes in memory and 32-bit lanes.
+#pragma once
+
+#include "kernels/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace jumar::kernels::HWY_NAMESPACE {
+
+using IntTag = hn::RebindToSigned<FloatTag>;
+using Ints = hn::Vec<IntTag>;
+inline constexpr IntTag kIntTag;
+inline constexpr hn::Rebind<uint8_t, IntTag> kNarrowTag;
+
+HWY_INLINE Ints splat_int(int32_t value) { return hn::Set(kIntTag, value); }
+HWY_INLINE Floats to_floats(Ints values) { return hn::ConvertTo(kFloatTag, values); }
+
+// The first `count` lanes, without sign.
+HWY_INLINE Ints load_bytes(const uint8_t* source, int64_t count = kLanes) {
+  if (HWY_LIKELY(count == kLanes)) return hn::PromoteTo(kIntTag, hn::LoadU(kNarrowTag, source));
+#if HWY_TARGET == HWY_AVX3
+  return hn::PromoteTo(kIntTag, hn::MaskedLoad(hn::FirstN(kNarrowTag, count), kNarrowTag, source));
+#else
+  uint8_t lanes[kLanes] = {};
+  JUMAR_UNROLL
+  for (int64_t i = 0; i < kLanes - 1; ++i) {
+    if (i < count) lanes[i] = source[i];
+  }
+  return hn::PromoteTo(kIntTag, hn::LoadU(kNarrowTag, lanes));
+#endif
+}
+
+// The low byte of the first `count` lanes.
+HWY_INLINE void store_bytes(Ints values, uint8_t* target, int64_t count = kLanes) {
+#if HWY_TARGET == HWY_AVX3
+  const hn::Vec128<uint8_t> bytes{_mm512_maskz_cvtepi32_epi8(0xffff, values.raw)};
+#else
+  const auto bytes = hn::TruncateTo(kNarrowTag, hn::BitCast(hn::RebindToUnsigned<IntTag>(), values));
+#endif
+  if (HWY_LIKELY(count == kLanes)) return hn::StoreU(bytes, kNarrowTag, target);
+#if HWY_TARGET == HWY_AVX3
+  hn::BlendedStore(bytes, hn::FirstN(kNarrowTag, count), kNarrowTag, target);
+#else
+  uint8_t lanes[kLanes];
+  hn::StoreU(bytes, kNarrowTag, lanes);
+  JUMAR_UNROLL
+  for (int64_t i = 0; i < kLanes - 1; ++i) {
+    if (i < count) target[i] = lanes[i];
+  }
+#endif
+}
+
+// Adding this to a small number rounds it, halves to even, and leaves the integer in the low bits.
+inline constexpr float kRounder = 0x1.8p23F;
+
+// Unlike clamp(), this takes NaN to `low`.
+HWY_INLINE Floats saturate(Floats value, Floats low, Floats high) { return hn::Min(hn::Max(value, low), high); }
+
+// Only the low byte of each lane is meaningful.
+HWY_INLINE Ints round_to_bytes(Floats value, Floats low, Floats high, Ints zero) {
+  return hn::BitCast(kIntTag, saturate(value, low, high) + splat(kRounder)) + zero;
+}
+
+}  // namespace jumar::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
