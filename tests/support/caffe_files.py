@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from support.compare import Array
-from tools.models.caffe import _blob, _field, _varint
+from tools.models.caffe import encode_blob, encode_field, encode_varint
 
 Weights = Mapping[str, Sequence[Array]]
 
@@ -12,18 +12,23 @@ Weights = Mapping[str, Sequence[Array]]
 def legacy_blob(array: Array) -> bytes:
     """With num, channels, height and width for its shape."""
     sizes = (1,) * (4 - array.ndim) + array.shape
-    shape = b"".join(_varint(number << 3) + _varint(size) for number, size in enumerate(sizes, 1))
-    return shape + _field(5, array.astype("<f4").tobytes())
+    shape = b"".join(encode_varint(number << 3) + encode_varint(size) for number, size in enumerate(sizes, 1))
+    return shape + encode_field(5, array.astype("<f4").tobytes())
 
 
 def double_blob(array: Array) -> bytes:
-    return _field(7, _field(1, b"".join(map(_varint, array.shape)))) + _field(8, array.astype("<f8").tobytes())
+    return encode_field(7, encode_field(1, b"".join(map(encode_varint, array.shape)))) + encode_field(
+        8, array.astype("<f8").tobytes()
+    )
 
 
-def caffemodel(weights: Weights, old_layers: bool = False, blob: Callable[[Array], bytes] = _blob) -> bytes:
+def caffemodel(weights: Weights, old_layers: bool = False, blob: Callable[[Array], bytes] = encode_blob) -> bytes:
     layer_field, name_field, blob_field = (2, 4, 6) if old_layers else (100, 1, 7)
-    return _field(1, b"net") + b"".join(
-        _field(layer_field, _field(name_field, name.encode()) + b"".join(_field(blob_field, blob(b)) for b in blobs))
+    return encode_field(1, b"net") + b"".join(
+        encode_field(
+            layer_field,
+            encode_field(name_field, name.encode()) + b"".join(encode_field(blob_field, blob(b)) for b in blobs),
+        )
         for name, blobs in weights.items()
     )
 

@@ -72,26 +72,30 @@ class _Net:
 
     def __init__(self, shape: Sequence[int]) -> None:
         self.lines = ['name: "ResNet"', 'input: "data"', *(f"input_dim: {size}" for size in shape)]
-        self.records = [_field(1, b"ResNet")]
+        self.records = [encode_field(1, b"ResNet")]
 
     def add(
         self, name: str, kind: str, bottoms: Sequence[str], top: str, settings: str = "", blobs: Sequence[Array] = ()
     ) -> None:
         fields = [f'name: "{name}"', f'type: "{kind}"', *(f'bottom: "{bottom}"' for bottom in bottoms), f'top: "{top}"']
         self.lines += ["layer {", *(f"  {line}" for line in [*fields, settings] if line), "}"]
-        layer = _field(1, name.encode()) + _field(2, kind.encode()) + b"".join(_field(7, _blob(b)) for b in blobs)
-        self.records.append(_field(100, layer))
+        layer = (
+            encode_field(1, name.encode())
+            + encode_field(2, kind.encode())
+            + b"".join(encode_field(7, encode_blob(b)) for b in blobs)
+        )
+        self.records.append(encode_field(100, layer))
 
 
-def _blob(array: Array) -> bytes:
-    shape = _field(1, b"".join(map(_varint, array.shape)))
-    return _field(5, array.astype("<f4").tobytes()) + _field(7, shape)
+def encode_blob(array: Array) -> bytes:
+    shape = encode_field(1, b"".join(map(encode_varint, array.shape)))
+    return encode_field(5, array.astype("<f4").tobytes()) + encode_field(7, shape)
 
 
-def _field(number: int, content: bytes) -> bytes:
+def encode_field(number: int, content: bytes) -> bytes:
     length_delimited = 2
-    return _varint(number << 3 | length_delimited) + _varint(len(content)) + content
+    return encode_varint(number << 3 | length_delimited) + encode_varint(len(content)) + content
 
 
-def _varint(value: int) -> bytes:
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
+def encode_varint(value: int) -> bytes:
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + encode_varint(value >> 7)

@@ -14,7 +14,7 @@ constexpr LayerType kInput{"Input", "input_param", nullptr, {0}};
 template <typename Matches>
 const LayerType* find_type(const Matches& matches) {
   for (const auto family : {std::span<const LayerType>(&kInput, 1), activation_layers(), arithmetic_layers(),
-                            normalization_layers(), shape_layers(), window_layers()}) {
+                            detection_layers(), normalization_layers(), shape_layers(), window_layers()}) {
     for (const LayerType& type : family) {
       if (matches(type.name)) return &type;
     }
@@ -116,7 +116,8 @@ Values Lowering::lower(const Layer& layer, Values bottoms) {
     if (std::ranges::count(bottoms_, top) > 0) top = add("Identity", {top});
     const Shape one = shape(top);
     const Shape& two = probes_[1][top].shape();
-    if (!one.empty() && !std::equal(one.begin() + 1, one.end(), two.begin() + 1)) {
+    // The detections of all images form one list, which ends the net.
+    if (type.name != "DetectionOutput" && !one.empty() && !std::equal(one.begin() + 1, one.end(), two.begin() + 1)) {
       fail(ErrorKind::unsupported, "it moves the batch off the first axis, so the batch cannot be variable");
     }
   }

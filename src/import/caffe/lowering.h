@@ -76,6 +76,7 @@ struct LayerType {
 
 std::span<const LayerType> activation_layers();
 std::span<const LayerType> arithmetic_layers();
+std::span<const LayerType> detection_layers();
 std::span<const LayerType> normalization_layers();
 std::span<const LayerType> shape_layers();
 std::span<const LayerType> window_layers();

@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "base/file.h"
+#include "base/foreign_file.h"
 #include "base/text.h"
 #include "import/caffe/caffe.pb.h"
 #include "import/caffe/lowering.h"
@@ -121,6 +122,8 @@ void read_settings(const protobuf::Message& block, Layer& layer) {
       layer.settings.set({name, std::string(reflection.GetEnum(block, field)->name())});
     } else if (field->message_type() == schema::BlobShape::descriptor()) {
       layer.shapes.push_back(shape_from(static_cast<const schema::BlobShape&>(reflection.GetMessage(block, field))));
+    } else if (field->message_type() == schema::DetectionOutput::Suppression::descriptor()) {
+      read_settings(reflection.GetMessage(block, field), layer);
     }
   }
 }
@@ -181,11 +184,21 @@ std::string unsupported_layer(const schema::Layer& layer) {
                      trains ? " (it is for training: use the deploy prototxt)" : "");
 }
 
+// Fails if the file is known to be something else. A faulty prototxt is itself recognised as text or as a prototxt.
+void refuse_foreign_prototxt(const std::string& path) {
+  const std::optional<std::string_view> what = identify_file(MappedFile::open(path)->bytes());
+  if (!what || what == "a text file" || what->starts_with("a Caffe prototxt")) return;
+  fail(ErrorKind::damaged, "'{}' is not a prototxt: it is {}", path, *what);
+}
+
 }  // namespace
 
 Net read_prototxt(const std::string& path) {
   const std::string text = read_text_file(path);
-  if (text.find('\0') != std::string::npos) fail(ErrorKind::damaged, "'{}' is a binary file, not a prototxt", path);
+  if (text.find('\0') != std::string::npos) {
+    refuse_foreign_prototxt(path);
+    fail(ErrorKind::damaged, "'{}' is a binary file, not a prototxt", path);
+  }
 
   const auto source = std::make_shared<schema::Net>();
   Remarks remarks;
@@ -196,6 +209,7 @@ Net read_prototxt(const std::string& path) {
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(32);
   if (!parser.ParseFromString(text, source.get()) || !remarks.errors.empty()) {
+    refuse_foreign_prototxt(path);
     const Remark first = remarks.errors.empty() ? Remark() : remarks.errors.front();
     fail(ErrorKind::damaged, "{}:{}:{}: not a valid prototxt: {}", path, first.position.first + 1,
          first.position.second + 1, first.text);
@@ -242,6 +256,9 @@ Weights read_caffemodel(const std::string& path) {
   const auto source = std::make_shared<schema::Weights>();
   if (file->bytes().size() > INT_MAX ||
       !source->ParseFromArray(file->bytes().data(), static_cast<int>(file->bytes().size()))) {
+    if (const auto what = identify_file(file->bytes())) {
+      fail(ErrorKind::damaged, "'{}' is not a caffemodel: it is {}", path, *what);
+    }
     fail(ErrorKind::damaged, "'{}' is not a caffemodel, or it is cut short or damaged", path);
   }
   Weights weights;

@@ -96,11 +96,11 @@ FAULTS = {
     "deep": ("a {" * 100_000, ["net.prototxt:1:"]),
     "all that is unsupported": (
         INPUT
-        + caffe_layer("PriorBox", "prior_box_param { min_size: 30 }", name="prior")
+        + caffe_layer("Proposal", "proposal_param { min_size: 30 }", name="regions")
         + caffe_layer("ReLU", "relu_param { cap: 6 }", name="capped")
         + caffe_layer("SoftmaxWithLoss", name="loss")
         + "mean_file: 'mean'",
-        ["line 2: layer 'prior'", "PriorBox", "line 3: layer 'capped'", "'cap'", "deploy prototxt", "'mean_file'"],
+        ["line 2: layer 'regions'", "Proposal", "line 3: layer 'capped'", "'cap'", "deploy prototxt", "'mean_file'"],
     ),
     "no weights": (INPUT + caffe_layer("InnerProduct", SETTINGS, name="fc7"), ["'fc7'", "no weights"]),
     "other weights": (INPUT + LAYER.replace("4", "5"), ["'it'", "[4,12]", "[5,12]"]),
@@ -124,6 +124,23 @@ def test_fault_is_named(toolkit, tmp_path, fault):
     text, words = FAULTS[fault]
     message = toolkit.jumar("inspect", write_caffe(tmp_path, text, WEIGHTS), status=1).stderr
     assert all(word in message for word in words), message
+
+
+@pytest.mark.parametrize("suffix", [".prototxt", ".caffemodel"])
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "Git LFS"),
+        (b"<!DOCTYPE html><html></html>", "a web page"),
+        (b"PK\x03\x04\x00\x00\xff", "a zip archive"),
+    ],
+)
+def test_foreign_file_is_named(toolkit, tmp_path, suffix, content, kind):
+    model = write_caffe(tmp_path, INPUT + LAYER, WEIGHTS)
+    model.with_suffix(suffix).write_bytes(content)
+    message = toolkit.jumar("inspect", model, status=1).stderr
+    assert f"net{suffix}' is not" in message
+    assert kind in message
 
 
 def test_cut_or_missing_caffemodel(toolkit, tmp_path):
