@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/text.h"
 #include "import/onnx/onnx.pb.h"
 #include "import/onnx/tensor_reader.h"
 
@@ -11,6 +12,22 @@ namespace {
 
 // Before it, broadcasting followed other rules.
 constexpr int kOldestOpset = 7;
+
+// The operators that an older opset defines as kOldestOpset does, with the first opset that does so.
+constexpr std::pair<int, std::string_view> kUnchangedSince[] = {
+    {1,
+     "ArgMax ArgMin Constant Conv ConvTranspose DepthToSpace Flatten Gather GlobalAveragePool GlobalMaxPool Hardmax "
+     "Identity If LRN LogSoftmax Loop LpNormalization MatMul MaxPool MaxRoiPool Not RandomNormal RandomNormalLike "
+     "RandomUniform RandomUniformLike ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin "
+     "ReduceProd ReduceSum ReduceSumSquare Shape Size Slice Softmax Softplus Softsign SpaceToDepth Squeeze TopK "
+     "Transpose Unsqueeze"},
+    {2, "GlobalLpPool LpPool Pad Split"},
+    {4, "Concat"},
+    {5, "Reshape"},
+    {6,
+     "Abs Cast Ceil Clip Elu Exp Floor HardSigmoid InstanceNormalization LeakyRelu Log Max Mean Min Neg Reciprocal "
+     "Relu Selu Sigmoid Sqrt Sum Tanh Tile"},
+};
 
 // The values of AttributeProto.type.
 enum class Kind : int32_t {
@@ -59,16 +76,23 @@ std::string node_name(const NodeProto& node, size_t index) {
 
 int opset_version(const Opsets& opsets, const std::string& domain) {
   const auto found = opsets.find(domain_name(domain));
-  if (domain_name(domain).empty()) {
-    if (found == opsets.end()) fail(ErrorKind::damaged, "the model names no ONNX opset, so it may be cut short");
-    if (found->second < kOldestOpset) {
-      fail(ErrorKind::unsupported,
-           "the model uses ONNX opset {}, and the oldest supported is {}. Export it again with a newer opset, or "
-           "upgrade it with onnx.version_converter",
-           found->second, kOldestOpset);
-    }
+  if (domain_name(domain).empty() && found == opsets.end()) {
+    fail(ErrorKind::damaged, "the model names no ONNX opset, so it may be cut short");
   }
   return found == opsets.end() ? 1 : static_cast<int>(std::clamp<int64_t>(found->second, 1, INT_MAX));
+}
+
+int node_version(const Opsets& opsets, const NodeProto& node) {
+  const int version = opset_version(opsets, node.domain());
+  if (version >= kOldestOpset || !domain_name(node.domain()).empty()) return version;
+  for (const auto& [since, operators] : kUnchangedSince) {
+    if (since <= version && std::ranges::count(split(operators, ' '), node.op_type()) > 0) return kOldestOpset;
+  }
+  fail(
+      ErrorKind::unsupported,
+      "the model uses ONNX opset {}, and this operator is supported from opset {}. Export the model again with a newer "
+      "opset, or upgrade it with onnx.version_converter",
+      version, kOldestOpset);
 }
 
 Attribute read_attribute(const std::string& name, const AttributeProto& proto, TensorReader& tensors) {

@@ -29,8 +29,10 @@ Opsets read_opsets(const OpsetList& list) {
   return opsets;
 }
 
-// Fails for a default domain that is missing or too old.
+// Fails for a default domain that is missing.
 int opset_version(const Opsets& opsets, const std::string& domain);
+// The version whose rules the node follows. Fails for an opset so old that the operator has changed since.
+int node_version(const Opsets& opsets, const NodeProto& node);
 
 // Any kind but a graph. A type, which only Optional has, becomes the code of its element type.
 Attribute read_attribute(const std::string& name, const AttributeProto& proto, TensorReader& tensors);

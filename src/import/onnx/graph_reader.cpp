@@ -158,7 +158,7 @@ class Scope {
     for (const std::string& name : proto.input()) node.inputs.push_back(name.empty() ? kNoValue : find(name));
     if (const FunctionProto* function = model_.function_called_by(proto)) return inline_call(proto, node, *function);
 
-    node.version = opset_version(frame_ != nullptr ? frame_->opsets : model_.opsets, proto.domain());
+    node.version = node_version(frame_ != nullptr ? frame_->opsets : model_.opsets, proto);
     while (!node.outputs.empty() && node.outputs.back() == kNoValue && !has_variadic_outputs(node)) {
       node.outputs.pop_back();
     }

@@ -42,6 +42,16 @@ void check_port(const onnx::ValueInfoProto& info, std::string_view role) try {
   rethrow_within(fmt::format("{} '{}'", role, info.name()), error);
 }
 
+// Resize refuses an ambiguous case when its scales are an input of the model, which it cannot see for itself.
+void mark_fed_scales(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    if (node.op != "Resize") continue;
+    for (const Port& port : graph.inputs) {
+      if (port.value == node.input(2)) node.attributes.set({"jumar_fed_scales", 1});
+    }
+  }
+}
+
 }  // namespace
 
 Graph import_onnx(const std::string& path, const OnnxOptions& options) {
@@ -65,6 +75,7 @@ Graph import_onnx(const std::string& path, const OnnxOptions& options) {
       require(port.element != DataType::undefined, "input '{}' has no element type", port.name);
     }
     check_structure(graph);
+    mark_fed_scales(graph);
     return graph;
   } catch (const Error& error) {
     rethrow_within(fmt::format("'{}'", path), error);

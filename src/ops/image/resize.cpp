@@ -121,7 +121,7 @@ const Registration kResize({
                   "coordinate_transformation_mode=half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|"
                   "asymmetric|tf_half_pixel_for_nn|tf_crop_and_resize "
                   "keep_aspect_ratio_policy=stretch|not_larger|not_smaller "
-                  "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil",
+                  "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil jumar_fed_scales",
     .shape = resize_shape,
     .reference = resize_reference,
     .flops = resize_flops,

@@ -77,6 +77,24 @@ void apply_sizes(const Shape& sizes, const Shape& axes, std::string_view policy,
   }
 }
 
+// With align_corners and a scale that gives a fractional length, ONNX has two answers at every opset. PyTorch and ONNX
+// Runtime put the corners at the ends of the real output, as the specification's formula reads; ONNX's own
+// implementation and tests use the length before rounding. Both of PyTorch's exporters write this case, with the scales
+// inside the model, so there the first answer is the right one. Scales that the caller feeds (the ONNX reader marks
+// those) come from no exporter, so nothing tells which answer is meant.
+void refuse_ambiguous_corners(const Call& call, const std::vector<Stretch>& stretches) {
+  if (!call.attributes().flag("jumar_fed_scales") || coordinate_rule(call) != "align_corners") return;
+  for (const Stretch& stretch : stretches) {
+    const float exact = static_cast<float>(stretch.input) * stretch.scale;
+    if (stretch.output < 2 || stretch.input < 2 || exact <= static_cast<float>(stretch.output) * (1 + 1e-6F)) continue;
+    fail(ErrorKind::unsupported,
+         "a scale of {} makes an axis {} long, and engines disagree on what align_corners means for a fractional "
+         "length. "
+         "Give 'sizes' in place of 'scales'",
+         stretch.scale, exact);
+  }
+}
+
 // Without the region, which does not affect the shape.
 std::vector<Stretch> stretches_of(const Call& call) {
   constexpr size_t kSizes = 3;
@@ -92,6 +110,7 @@ std::vector<Stretch> stretches_of(const Call& call) {
   if (is_given(call, scales)) {
     check_list(call.input(scales), "scales", kFloats, axes.size());
     apply_scales(call.value(scales).to_vector<float>(), axes, stretches);
+    refuse_ambiguous_corners(call, stretches);
   } else {
     check_list(call.input(kSizes), "sizes", kIntegers, axes.size());
     apply_sizes(call.value(kSizes).to_vector<int64_t>(), axes,

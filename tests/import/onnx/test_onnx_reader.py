@@ -8,6 +8,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from support import assert_outputs_close, run_onnxruntime
+from support.node_case import NodeCase
 from support.onnx_models import parse_model, random, save_model
 
 X = random(2, 3)
@@ -168,6 +169,12 @@ def test_functions_that_double_at_each_level(toolkit, tmp_path):
         text += '<domain: "local", opset_import: ["local" : 1]>'
         text += f"F{level} (v) => (r) {{ a = {inner}(v) r = {inner}(a) }}"
     assert "the model has over" in refusal(toolkit, save_model(parse_model(text), tmp_path))
+
+
+def test_old_opset_of_unchanged_operators(toolkit, tmp_path):
+    case = NodeCase("Relu", (5,), opset=6)
+    case.check(toolkit, tmp_path, [case.inputs["x0"].clip(0)])
+    assert "opset 5" in NodeCase("Relu", (5,), opset=5).error(toolkit, tmp_path)
 
 
 def test_old_opset(toolkit, tmp_path):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from support import assert_outputs_close
 from support.node_case import NodeCase, floats, integers
 
 IMAGE = (2, 3, 10, 7)
@@ -22,7 +23,8 @@ def resize(shape=IMAGE, roi=None, scales=None, sizes=None, rule="half_pixel", **
 
 
 CASES = [
-    *(resize(scales=SCALES, rule=rule, **mode) for rule in RULES for mode in MODES),
+    *(resize(scales=SCALES, rule=rule, **mode) for rule in RULES for mode in MODES if rule != "align_corners"),
+    resize(scales=floats(1, 1, 0.7, 2), rule="align_corners", mode="linear"),
     *(resize(sizes=SIZES, rule=rule, **mode) for rule in RULES for mode in MODES),
     *(resize(sizes=integers(2, 3, 1, 1), rule=rule, mode="linear") for rule in RULES),
     *(resize(sizes=SIZES, mode=mode, antialias=1) for mode in ("linear", "cubic")),
@@ -86,3 +88,12 @@ def test_cubic_overshoot_saturates(toolkit, tmp_path):
     [exact] = resize(edge.astype("f4"), scales=floats(1, 3), mode="cubic").run_onnxruntime(tmp_path)
     assert exact.min() < -1 and exact.max() > 256
     resize(edge, scales=floats(1, 3), mode="cubic").check(toolkit, tmp_path, [exact.round().clip(0, 255).astype("u1")])
+
+
+@pytest.mark.parametrize("mode", MODES, ids=str)
+def test_aligned_corners_of_a_fractional_length(toolkit, tmp_path, mode):
+    """PyTorch exports this with constant scales. With fed ones it is ambiguous."""
+    case = resize(scales=SCALES, rule="align_corners", **mode)
+    assert_outputs_close(case.run(toolkit, tmp_path), case.run_onnxruntime(tmp_path), 1e-5)
+    with pytest.raises(AssertionError, match="Give 'sizes' in place of 'scales'"):
+        toolkit.run(*case.save(tmp_path, constants=False))
