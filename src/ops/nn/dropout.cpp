@@ -1,9 +1,8 @@
 // Dropout. Outside training it passes its input on, so it expands to an Identity and costs nothing. Where it may be in
 // training mode, as for Monte Carlo sampling, it expands to jumar.RandomDropout, which is never folded.
-#include <random>
-
 #include "graph/builder.h"
 #include "ops/operator.h"
+#include "ops/tensor/random.h"
 
 namespace jumar {
 namespace {
@@ -28,23 +27,16 @@ TensorTypes random_dropout_shape(const Call& call) {
   return {call.input(0).type(), {DataType::boolean, call.input(0).shape()}};
 }
 
-// From [0, 1), as NumPy's RandomState draws it, so that a seed gives the mask of ONNX's own implementation.
-double draw_uniform(std::mt19937& generator) {
-  const uint64_t high = generator() >> 5;
-  const uint64_t low = generator() >> 6;
-  return static_cast<double>(high << 26 | low) * 0x1p-53;
-}
-
 void random_dropout_reference(const Call& call) {
   double ratio = call.has_input(1) ? call.input(1).to_double() : 0.5;
   if (call.input(2).to_integer() == 0) ratio = 0;
   require(0 <= ratio && ratio < 1, "the ratio is {}, but must be at least 0 and below 1", ratio);
   const Attributes& attributes = call.attributes();
-  std::mt19937 generator(attributes.has("seed") ? attributes.integer("seed") : std::random_device()());
+  RandomNumbers numbers(attributes.has("seed") ? std::optional<uint32_t>(attributes.integer("seed")) : std::nullopt);
   std::vector<double> y = call.input(0).to_vector<double>();
   std::vector<uint8_t> mask(y.size());
   for (size_t i = 0; i < y.size(); ++i) {
-    mask[i] = draw_uniform(generator) >= ratio;
+    mask[i] = numbers.uniform() >= ratio;
     y[i] *= mask[i] / (1 - ratio);
   }
   call.output(0).assign(y);
