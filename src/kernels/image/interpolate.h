@@ -1,4 +1,4 @@
-// Weighted sums of rows and of pixels: the two steps of a separable resize.
+// Weighted sums of rows and of pixels: the two steps of a separable resize, and sampling at arbitrary places.
 #pragma once
 
 #include <cstdint>
@@ -20,9 +20,21 @@ struct Items {
   int64_t to_pitch;
 };
 
+// Images of one channel each, and how far each is from the next.
+struct Planes {
+  int64_t count;
+  int64_t from_pitch;
+  int64_t to_pitch;
+};
+
+inline constexpr int64_t kSamplePadding = 16;
+
 struct InterpolateKernels {
   // The items `first` to `first + count - 1` of the output, of which `to` is the first.
   void (*interpolate)(const Taps& taps, int64_t first, int64_t count, const Items& items, const float* from, float* to);
+  // Stores or adds the same sums for each plane. A negative source reads as zero. Both tables must go on for
+  // kSamplePadding entries, with sources inside the plane.
+  void (*sample)(const Taps& taps, const Planes& planes, bool add, const float* from, float* to);
 };
 
 }  // namespace jumar::kernels

@@ -50,7 +50,26 @@ void interpolate(const Taps& taps, int64_t first, int64_t count, const Items& it
   (taps.taps == 2 ? interpolate_pairs : interpolate_any)(taps, first, count, items, from, to);
 }
 
-constexpr InterpolateKernels kInterpolateKernels{interpolate};
+void sample_plane(Taps taps, bool add, const float* from, float* to) {
+  const hn::RebindToSigned<FloatTag> index_tag;
+  for_each_vector(taps.outputs, [&](int64_t i, auto lanes) HWY_ATTR {
+    Floats sum = add ? lanes.read(to + i) : splat(0);
+    for (int64_t tap = 0, at = i; tap < taps.taps; ++tap, at += taps.outputs) {
+      const auto sources = hn::LoadU(index_tag, taps.sources + at);
+      const auto outside = hn::Lt(sources, hn::Zero(index_tag));
+      const Floats value = hn::GatherIndex(kFloatTag, from, hn::IfThenZeroElse(outside, sources));
+      sum = hn::MulAdd(hn::IfThenZeroElse(hn::RebindMask(kFloatTag, outside), value), load(taps.weights + at), sum);
+    }
+    lanes.write(sum, to + i);
+  });
+}
+
+void sample(const Taps& taps, const Planes& planes, bool add, const float* from, float* to) {
+  for (int64_t i = 0; i < planes.count; ++i)
+    sample_plane(taps, add, from + i * planes.from_pitch, to + i * planes.to_pitch);
+}
+
+constexpr InterpolateKernels kInterpolateKernels{interpolate, sample};
 
 }  // namespace
 }  // namespace jumar::kernels::HWY_NAMESPACE
