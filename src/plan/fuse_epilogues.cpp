@@ -10,7 +10,8 @@ namespace jumar {
 namespace {
 
 bool takes_epilogue(const Node* node) {
-  return node != nullptr && (node->op == "nhwc.Conv" || node->op == "jumar.Linear" || is_integer_product(*node));
+  return node != nullptr && (node->op == "nhwc.Conv" || node->op == "nhwc.ConvTranspose" ||
+                             node->op == "jumar.Linear" || is_integer_product(*node));
 }
 
 class EpilogueFuser {

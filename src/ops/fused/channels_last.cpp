@@ -11,12 +11,14 @@ namespace {
 
 constexpr std::string_view kPrefix = "nhwc.";
 
+bool is_transposed(const Call& call) { return call.node().op == "nhwc.ConvTranspose"; }
+
 // The ONNX node at the heart of a channels-last one, with its first `input_count` inputs.
 Node plain_node(const Call& call, size_t input_count) {
   Node node = call.node();
   node.op.erase(0, kPrefix.size());
   node.inputs.resize(input_count);
-  if (node.op == "Conv") {
+  if (node.op.starts_with("Conv")) {
     for (const char* name : {"activation", "alpha", "beta"}) node.attributes.erase(name);
   }
   return node;
@@ -59,25 +61,32 @@ const Registration kAveragePool(
 const Registration kLrn(channels_last("nhwc.LRN", "alpha beta bias size"));
 
 // The weights keep ONNX's layout, since kernels pack them anyway.
-const Registration kConv({
-    .name = "nhwc.Conv",
-    .inputs = {2, 5},
-    .types = {DataType::float32},
-    .attributes = "auto_pad dilations group kernel_shape pads strides " JUMAR_EPILOGUE_ATTRIBUTES,
-    .shape = [](const Call& call) -> TensorTypes {
-      const TensorType output = plain_shape(call, 2);
-      check_epilogue(call, output);
-      return {output};
-    },
-    .expand = [](const Call& call, Builder& builder, const std::vector<ValueId>& inputs) -> std::vector<ValueId> {
-      return {expand_epilogue(call, builder, inputs, expand_plain(call, builder, {inputs[0], inputs[1]}))};
-    },
-    .flops =
-        [](const Call& call) {
-          const Tensor& weights = call.input(kWeightsInput);
-          return 2 * call.output(0).count() * element_count(weights.shape(), 1, weights.rank());
-        },
-});
+Operator convolution(std::string_view name, std::string_view attributes) {
+  return {.name = name,
+          .inputs = {2, 5},
+          .types = {DataType::float32},
+          .attributes = attributes,
+          .shape = [](const Call& call) -> TensorTypes {
+            const TensorType output = plain_shape(call, 2);
+            check_epilogue(call, output);
+            return {output};
+          },
+          .expand = [](const Call& call, Builder& builder, const std::vector<ValueId>& inputs) -> std::vector<ValueId> {
+            return {expand_epilogue(call, builder, inputs, expand_plain(call, builder, {inputs[0], inputs[1]}))};
+          },
+          .flops =
+              [](const Call& call) {
+                const Tensor& weights = call.input(kWeightsInput);
+                const Tensor& filtered = is_transposed(call) ? call.input(0) : call.output(0);
+                return 2 * filtered.count() * element_count(weights.shape(), 1, weights.rank());
+              }};
+}
+
+const Registration kConv(convolution("nhwc.Conv",
+                                     "auto_pad dilations group kernel_shape pads strides " JUMAR_EPILOGUE_ATTRIBUTES));
+const Registration kConvTranspose(convolution(
+    "nhwc.ConvTranspose",
+    "auto_pad dilations group kernel_shape output_padding output_shape pads strides " JUMAR_EPILOGUE_ATTRIBUTES));
 
 }  // namespace
 
@@ -93,7 +102,8 @@ Window channels_last_window(const Call& call) {
   Shape kernel = call.has_input(kWeightsInput)
                      ? Shape(call.input(kWeightsInput).shape().begin() + 2, call.input(kWeightsInput).shape().end())
                      : call.attributes().integers("kernel_shape");
-  return resolve_window(call.attributes(), Shape(x.begin() + 1, x.end() - 1), std::move(kernel));
+  const auto resolve = is_transposed(call) ? resolve_transposed_window : resolve_window;
+  return resolve(call.attributes(), Shape(x.begin() + 1, x.end() - 1), std::move(kernel));
 }
 
 }  // namespace jumar

@@ -1,4 +1,4 @@
-// What the plan-only operators nhwc.Conv and jumar.Linear do after their product:
+// What the plan-only operators nhwc.Conv, nhwc.ConvTranspose and jumar.Linear do after their product:
 //   y = activation(product + bias + residual)
 // Bias and slopes run along the last axis, and the residual has the output's shape.
 #pragma once
