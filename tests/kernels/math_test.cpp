@@ -74,10 +74,14 @@ double logistic_ulps(double x) { return 4 + 1.5 * std::clamp(-x, 0.0, 100.0); }
 double log_one_plus_exp(double x) { return std::fmax(x, 0) + std::log1p(std::exp(-std::fabs(x))); }
 // What becomes 0 at the end of the exponential's range.
 double underflow(double x) { return x < -87 ? 100.0 * FLT_MIN : 0; }
+// The error in pi, times the largest number of turns.
+double near_a_root(double x) { return std::fabs(x) > 1 ? 1e-13 : 0; }
 
 TEST(Math, Exp) { check("Exp", ::exp, ulps<2>); }
 TEST(Math, Log) { check("Log", ::log, ulps<2>); }
 TEST(Math, Tanh) { check("Tanh", ::tanh, ulps<4>); }
+TEST(Math, Sin) { check("Sin", ::sin, ulps<4>, near_a_root); }
+TEST(Math, Cos) { check("Cos", ::cos, ulps<4>, near_a_root); }
 TEST(Math, Erf) { check("Erf", ::erf, ulps<4>); }
 TEST(Math, Sigmoid) { check("Sigmoid", logistic, logistic_ulps, underflow); }
 TEST(Math, Softplus) { check("Softplus", log_one_plus_exp, ulps<4>); }

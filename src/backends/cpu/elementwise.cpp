@@ -54,6 +54,16 @@ constexpr std::string_view kTests[] = {
     "Erf f32[37]",
     "Sin f32[37]~-9,9",
     "Cos f32[37]~-9,9",
+    "Sin f32[37]~-2e4,2e4",
+    "Tan f32[37]",
+    "Asin f32[37]",
+    "Acos f32[37]",
+    "Atan f32[37]",
+    "Sinh f32[37]",
+    "Cosh f32[37]",
+    "Asinh f32[37]",
+    "Acosh f32[37]~1,9",
+    "Atanh f32[37]",
     "Sigmoid f32[37]~-9,9",
     "Swish f32[37]~-9,9 alpha=1.7 opset=24",
     "Gelu f32[37]~-4,4",
@@ -125,6 +135,7 @@ constexpr std::string_view kBenchmarks[] = {
     "Erf f32[65536]~-9,9",
     "Gelu f32[65536]~-9,9",
     "Exp f32[65536]~-9,9",
+    "Sin f32[65536]~-9,9",
     "Where bool[1,1,128,128] f32[1,12,128,128] f32(-inf)",
     "Greater f32[65536] f32[]",
     "Cast u8[1,224,224,3] to=1",
@@ -134,10 +145,10 @@ constexpr std::string_view kBenchmarks[] = {
 // No example can hold a chain, which has its tests in tests/backends/elementwise_chain_test.cpp.
 const CandidateRegistration kElementwise({
     .name = "elementwise",
-    .operators = "jumar.Elementwise Abs Add And Cast Ceil Celu Clip Cos Div Elu Equal Erf Exp Floor Gelu Greater "
-                 "GreaterOrEqual HardSigmoid HardSwish IsNaN LeakyRelu Less LessOrEqual Log Max Mean Min Mish Mul Neg "
-                 "Not Or PRelu Pow Reciprocal Relu Round Selu Sigmoid Sign Sin Softplus Softsign Sqrt Sub Sum Swish "
-                 "Tanh ThresholdedRelu Where Xor",
+    .operators = "jumar.Elementwise Abs Acos Acosh Add And Asin Asinh Atan Atanh Cast Ceil Celu Clip Cos Cosh Div "
+                 "Elu Equal Erf Exp Floor Gelu Greater GreaterOrEqual HardSigmoid HardSwish IsNaN LeakyRelu Less "
+                 "LessOrEqual Log Max Mean Min Mish Mul Neg Not Or PRelu Pow Reciprocal Relu Round Selu Sigmoid Sign "
+                 "Sin Sinh Softplus Softsign Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu Where Xor",
     .bind = bind_elementwise,
     .tests = kTests,
     .benchmarks = kBenchmarks,

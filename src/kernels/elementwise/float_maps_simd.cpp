@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "kernels/elementwise/map.h"
 #include "kernels/elementwise/math.h"
@@ -78,6 +79,45 @@ HWY_INLINE Floats mish(Floats x) {
   return x * (w / (w + splat(2)));
 }
 
+// Up to this angle, a count of quarter turns times each of the first three parts of pi / 2 is exact.
+constexpr float kLargestAngle = 8192;
+
+// sin(x - quarters * pi / 2), which must be within a quarter turn of 0, and negated where `halves` is odd.
+HWY_INLINE Floats reduced_sine(Floats x, Floats quarters, Floats halves) {
+  for (const float part : {201.0F / 0x1p7F, 507.0F / 0x1p20F, 337.0F / 0x1p30F, 6.07710063e-11F}) {
+    x = hn::NegMulAdd(quarters, splat(part), x);
+  }
+  const Floats square = x * x;
+  const Floats series =
+      polynomial(square, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880, -1.0F / 39916800, 1.0F / 6227020800.0F);
+  const Floats sign_bit = hn::BitCast(kFloatTag, hn::ShiftLeft<31>(hn::NearestInt(halves)));
+  return hn::Xor(hn::MulAdd(x * square, series, x), sign_bit);
+}
+
+// Replaces the results for larger angles, which are rare, by the C library's.
+HWY_INLINE Floats with_large_angles(Floats x, Floats result, float (*function)(float)) {
+  if (HWY_LIKELY(hn::AllFalse(kFloatTag, hn::Abs(x) > splat(kLargestAngle)))) return result;
+  float angles[kLanes];
+  float results[kLanes];
+  store(x, angles);
+  store(result, results);
+  for (int64_t i = 0; i < kLanes; ++i) {
+    if (std::fabs(angles[i]) > kLargestAngle) results[i] = function(angles[i]);
+  }
+  return load(results);
+}
+
+// Both 4 ULP, or 1e-13 if that is more.
+HWY_INLINE Floats sine(Floats x) {
+  const Floats halves = hn::Round(x * splat(std::numbers::inv_pi_v<float>));
+  return with_large_angles(x, hn::IfThenElse(x == splat(0), x, reduced_sine(x, halves + halves, halves)), sinf);
+}
+
+HWY_INLINE Floats cosine(Floats x) {
+  const Floats halves = hn::Round(hn::MulAdd(x, splat(std::numbers::inv_pi_v<float>), splat(0.5F)));
+  return with_large_angles(x, reduced_sine(x, halves + halves - splat(1), halves), cosf);
+}
+
 // What is rare in models comes from the C library, one element at a time, but still joins chains and threads.
 template <float (*Function)(float)>
 void map_each(const MapArguments& arguments) {
@@ -117,8 +157,17 @@ constexpr MapRow kRows[] = {
     row("Log", map<log>),
     row("Tanh", map<tanh>),
     row("Erf", map<erf>),
-    row("Sin", map_each<sinf>),
-    row("Cos", map_each<cosf>),
+    row("Sin", map<sine>),
+    row("Cos", map<cosine>),
+    row("Tan", map_each<tanf>),
+    row("Asin", map_each<asinf>),
+    row("Acos", map_each<acosf>),
+    row("Atan", map_each<atanf>),
+    row("Sinh", map_each<sinhf>),
+    row("Cosh", map_each<coshf>),
+    row("Asinh", map_each<asinhf>),
+    row("Acosh", map_each<acoshf>),
+    row("Atanh", map_each<atanhf>),
     row("Sigmoid", map<sigmoid>),
     row("Swish", map<swish>),
     row("Gelu", map<gelu>),
