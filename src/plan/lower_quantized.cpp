@@ -1,5 +1,5 @@
 // Brings the products of quantised models, dequantised or spelt with integers, to the operators of
-// ops/quantized/fused_product.h, and keeps the tensors that are merely moved in between as integers.
+// ops/quantized/fused_product.h.
 #include <algorithm>
 #include <utility>
 
@@ -15,39 +15,6 @@
 namespace jumar {
 namespace {
 
-// How many of the node's first inputs hold the elements that it picks from; none if it computes new ones.
-size_t picked_inputs(const Node& node) {
-  if (node.outputs.size() != 1) return 0;
-  if (node.op == "Concat") return node.inputs.size();
-  const bool picks = node.op == "MaxPool" || node.op == "Transpose" || node.op == "Slice" || node.op == "Gather";
-  return picks || operator_of(node).behaviour == Behaviour::view ? 1 : 0;
-}
-
-// Quantising what was just dequantised in the same way gives the integers back, also after picking among them.
-void skip_round_trips(Graph& graph) {
-  const Edges edges(graph);
-  for (Node& quantize : graph.nodes) {
-    const std::optional<PlainQuantization> wanted = plain_quantization(&quantize, graph, "QuantizeLinear");
-    if (!wanted) continue;
-    const auto integers_of = [&](ValueId id) {
-      const Node* source = edges.producer(id);
-      return plain_quantization(source, graph, "DequantizeLinear") == wanted ? source->inputs[0] : kNoValue;
-    };
-    const ValueId reals = quantize.inputs[0];
-    if (const ValueId integers = integers_of(reals); integers != kNoValue) {
-      quantize = {.op = "Identity", .inputs = {integers}, .outputs = quantize.outputs};
-      continue;
-    }
-    Node* picker = edges.only_consumer(reals) != nullptr ? edges.producer(reals) : nullptr;
-    if (picker == nullptr) continue;
-    const std::span<ValueId> data = std::span(picker->inputs).first(picked_inputs(*picker));
-    if (data.empty() || std::ranges::count(data, kNoValue, integers_of) > 0) continue;
-    for (ValueId& id : data) id = integers_of(id);
-    picker->outputs = quantize.outputs;
-    absorb(*picker, quantize);
-  }
-}
-
 class Lowering {
  public:
   explicit Lowering(Graph& graph) : graph_(graph), patterns_(graph), builder_(graph) {}
@@ -58,7 +25,8 @@ class Lowering {
     for (Node& node : nodes) {
       builder_.set_name(node.name);
       const bool is_static = graph_.tensor(node.input(0)).count() > 0 && graph_.tensor(node.output(0)).count() > 0;
-      if (!node.op.empty() && !(is_static && (lower_dequantized(node) || lower_integer(node)))) {
+      if (!node.op.empty() &&
+          !(is_static && (lower_dequantized(node) || lower_integer(node) || lower_to_floats(node)))) {
         graph_.nodes.push_back(node);
       }
     }
@@ -156,6 +124,14 @@ class Lowering {
     return finish(add_product(node, std::move(inputs), false), output);
   }
 
+  // A product of two computed tensors, as in attention, runs on the fp32 kernels if they are exact for it.
+  bool lower_to_floats(const Node& node) {
+    if (node.op != "MatMulInteger" || graph_.tensor(node.inputs[0]).dim(-1) > kDeepestFloatProduct) return false;
+    const Graph body = expand_node(node, graph_.tensors(node.inputs)).value();
+    for (Node& part : inline_body(graph_, node, body, node.inputs)) graph_.nodes.push_back(std::move(part));
+    return true;
+  }
+
   Graph& graph_;
   Patterns patterns_;
   Builder builder_;
@@ -168,7 +144,6 @@ void lower_quantized(Graph& graph) {
     return node.op == "DequantizeLinear" || node.op == "ConvInteger" || node.op == "MatMulInteger";
   };
   if (std::ranges::none_of(graph.nodes, is_quantized)) return;
-  skip_round_trips(graph);
   Lowering(graph).run();
   fold_constants(graph);
 }

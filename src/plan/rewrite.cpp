@@ -7,6 +7,7 @@ namespace jumar {
 
 void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds) {
   // Passes that add values leave their types, and any folding, to the propagate() after them.
+  keep_quantized(graph);
   lower_quantized(graph);
   recognize_activations(graph);
   lower_products(graph);

@@ -10,6 +10,8 @@ class FoldCache;
 
 void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds);
 
+// Leaves 8-bit tensors as they are where a model dequantises them only to pick elements or to map each to another.
+void keep_quantized(Graph& graph);
 // Makes the products of quantised models nhwc.IntegerConv and jumar.IntegerLinear.
 void lower_quantized(Graph& graph);
 // Finds the activations that exporters spell with several nodes, such as x * sigmoid(x), and makes each one node.

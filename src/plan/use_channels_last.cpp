@@ -104,7 +104,7 @@ class LayoutPass {
       return emit(node, 1, channels_last_order(inputs[0].rank()));
     }
     if (node.op == kIntegerConv) return emit(node, 1, identity_order(inputs[0].rank()));
-    if (node.op == "DynamicQuantizeLinear") return rewrite_quantization(node);
+    if (node.op == "DynamicQuantizeLinear" || node.op == "jumar.Lookup") return rewrite_quantization(node);
     if (node.op == "QuantizeLinear" || node.op == "DequantizeLinear") {
       return is_per_tensor(inputs[1]) && rewrite_quantization(node);
     }
@@ -130,7 +130,7 @@ class LayoutPass {
     return true;
   }
 
-  // With one scale for all elements, it takes them in the order in which they lie.
+  // With one scale or table for all elements, it takes them in the order in which they lie.
   bool rewrite_quantization(Node& node) {
     PermutedValues::Form form = values_.form_of(node.inputs[0]);
     node.inputs[0] = std::exchange(form.stored, graph_.add_value(graph_.values[node.outputs[0]].name));

@@ -25,6 +25,7 @@ struct ByteKernels {
   Range (*range)(const float* x, int64_t count);  // of zero and the elements that are not NaN
   void (*flip)(const uint8_t* x, int64_t count, uint8_t flip, uint8_t* y);
   void (*widen)(const uint8_t* x, int64_t count, uint8_t flip, int16_t* y);
+  void (*look_up)(const uint8_t* x, int64_t count, const uint8_t* table, uint8_t* y);  // of 256 bytes
   // For each row, the largest of its segments, which have `channels` bytes each.
   void (*max_pool)(const TapRows& rows, int64_t channels, uint8_t flip, uint8_t* y);
 };

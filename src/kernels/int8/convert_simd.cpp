@@ -65,6 +65,23 @@ void widen(const uint8_t* x, int64_t count, uint8_t flip, int16_t* y) {
   for (; i < count; ++i) y[i] = static_cast<int16_t>(x[i] ^ flip);
 }
 
+// A shuffle looks up sixteen entries. It gives zero for an index with its top bit set, or on Arm for any above 15.
+void look_up(const uint8_t* x, int64_t count, const uint8_t* table, uint8_t* y) {
+  const auto beyond = hn::Set(kByteTag, HWY_ARCH_X86 ? 0x70 : 0);
+  int64_t i = 0;
+  for (; i + kByteLanes <= count; i += kByteLanes) {
+    auto index = hn::LoadU(kByteTag, x + i);
+    auto found = hn::Zero(kByteTag);
+    JUMAR_UNROLL
+    for (int first = 0; first < 256; first += 16) {
+      found |= hn::TableLookupBytesOr0(hn::LoadDup128(kByteTag, table + first), hn::SaturatedAdd(index, beyond));
+      index -= hn::Set(kByteTag, 16);
+    }
+    hn::StoreU(found, kByteTag, y + i);
+  }
+  for (; i < count; ++i) y[i] = table[x[i]];
+}
+
 // Takes as many channels from `first` on as fill vectors of `Lanes` bytes, and returns where it stopped.
 template <int Lanes>
 HWY_INLINE int64_t pool_channels(const TapRows& rows, const uint8_t* x, int64_t first, int64_t channels, uint8_t flip,
@@ -90,7 +107,7 @@ void max_pool(const TapRows& rows, int64_t channels, uint8_t flip, uint8_t* y) {
   }
 }
 
-constexpr ByteKernels kByteKernels{quantize, dequantize, range, flip_bytes, widen, max_pool};
+constexpr ByteKernels kByteKernels{quantize, dequantize, range, flip_bytes, widen, look_up, max_pool};
 
 }  // namespace
 }  // namespace jumar::kernels::HWY_NAMESPACE

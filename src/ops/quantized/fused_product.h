@@ -22,8 +22,9 @@ inline constexpr size_t kInputScale = 7;
 inline constexpr size_t kWeightScales = 8;
 inline constexpr size_t kAddendInput = 9;
 
-// The most products whose sum is sure to fit in 32 bits.
+// The most products whose sum is sure to fit in an int32, and to be exact in fp32.
 inline constexpr int64_t kDeepestIntegerProduct = INT32_MAX / (255 * 255);
+inline constexpr int64_t kDeepestFloatProduct = (1 << 24) / (255 * 255);
 
 inline bool is_integer_product(const Node& node) { return node.op == kIntegerConv || node.op == kIntegerLinear; }
 

@@ -3,6 +3,7 @@
 #include "ops/linear/matmul.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/operands.h"
+#include "ops/quantized/fused_product.h"
 #include "ops/quantized/quantize.h"
 
 namespace jumar {
@@ -70,8 +71,9 @@ const Registration kMatMulInteger({
       return {{DataType::int32, resolve_matmul(call.input(0).shape(), call.input(1).shape()).output}};
     },
     .expand = [](const Call& call, Builder& builder, const std::vector<ValueId>& inputs) -> std::vector<ValueId> {
-      return {builder.add("MatMul", {centred(call, builder, inputs, 0, 1, DataType::int32),
-                                     centred(call, builder, inputs, 1, 0, DataType::int32)})};
+      const DataType wide = call.input(0).dim(-1) <= kDeepestFloatProduct ? DataType::float32 : DataType::int32;
+      const ValueId a = centred(call, builder, inputs, 0, 1, wide);
+      return {builder.cast(builder.add("MatMul", {a, centred(call, builder, inputs, 1, 0, wide)}), DataType::int32)};
     },
     .flops = [](const Call& call) { return multiply_add_flops(call.output(0).count(), call.input(0).dim(-1)); },
 });

@@ -1,4 +1,4 @@
-// Quantising and dequantising fp32 with one scale, given or found.
+// Quantising and dequantising fp32 with one scale, given or found, and mapping bytes to bytes.
 #include "ops/quantized/quantize.h"
 
 #include "backends/cpu/streaming.h"
@@ -61,6 +61,17 @@ Binding bind_dynamic(const Problem& problem) {
   return {.run = run, .scratch_bytes = shares * sizeof(Range)};
 }
 
+Binding bind_lookup(const Problem& problem) {
+  const auto look_up = kernels::kernels_for<ByteKernels>(problem.isa).look_up;
+  const auto run = [=, count = problem.input(0).count()](const Operands& operands) {
+    operands.pool.parallel_ranges(count, 2 * kElementsPerShare, [&](int64_t begin, int64_t end) {
+      look_up(operands.input<uint8_t>(0) + begin, end - begin, operands.input<uint8_t>(1),
+              operands.output<uint8_t>(0) + begin);
+    });
+  };
+  return {.run = run, .in_place_inputs = operand_bit(0)};
+}
+
 constexpr std::string_view kLinearTests[] = {
     "QuantizeLinear f32[3,6007]~-9,9 f32(0.05) u8(117)",  "QuantizeLinear f32[37]~-99,99 f32[1]~0.5,1 i8[1]~-9,-1",
     "QuantizeLinear f32{-1,1,3,5,7,999,nan,inf} f32(2)",  "DequantizeLinear u8[7,5003]~0,255 f32(0.05) u8(117)",
@@ -86,6 +97,15 @@ const CandidateRegistration kDynamic({.name = "quantize_dynamically",
                                       .bind = bind_dynamic,
                                       .tests = kDynamicTests,
                                       .benchmarks = kDynamicBenchmarks});
+
+constexpr std::string_view kLookupTests[] = {"jumar.Lookup u8[7,5003]~0,255 const:i8[256]~-128,127",
+                                             "jumar.Lookup i8[99]~-128,127 u8[256]~0,255"};
+constexpr std::string_view kLookupBenchmarks[] = {"jumar.Lookup u8[1,80,80,64]~0,255 const:u8[256]~0,255"};
+const CandidateRegistration kLookup({.name = "look_up",
+                                     .operators = "jumar.Lookup",
+                                     .bind = bind_lookup,
+                                     .tests = kLookupTests,
+                                     .benchmarks = kLookupBenchmarks});
 
 }  // namespace
 }  // namespace jumar::cpu
