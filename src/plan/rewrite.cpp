@@ -20,7 +20,7 @@ void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds) {
   fuse_quantization(graph);
   rejoin_splits(graph);
   gate_weights(graph);
-  fuse_fft_transposes(graph);
+  use_fft_tiles(graph);
   fuse_depth_first(graph, threads);
   fuse_elementwise(graph);
 }

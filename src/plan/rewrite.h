@@ -34,7 +34,7 @@ void rejoin_splits(Graph& graph);
 void gate_weights(Graph& graph);
 // Joins convolutions and pooling into an nhwc.Chain where the images between them would not fit in the cache.
 void fuse_depth_first(Graph& graph, int threads);
-// Gives a convolution that suits FFT tiles the Transposes into and out of channels-last around it.
-void fuse_fft_transposes(Graph& graph);
+// Makes a convolution that suits FFT tiles a jumar.FftConv, which takes in the Transposes around it.
+void use_fft_tiles(Graph& graph);
 
 }  // namespace jumar

@@ -35,6 +35,14 @@ TEST(Rewrite, FftTilesTakeTheTransposesAroundThem) {
   expect_steps(pair, "jumar.FftConv jumar.FftConv");
 }
 
+// Which kernel takes each count depends on the width of the vectors, so no row of the kernel table can list them.
+TEST(Rewrite, FewOutputChannels) {
+  Net net;
+  const ValueId x = net.input({1, 3, 19, 70});
+  for (int64_t channels = 1; channels <= 9; ++channels) net.output(net.conv(x, channels, 5));
+  expect_matches_reference(net);
+}
+
 TEST(Rewrite, ConcatAndSplitOfChannelsAreAddressing) {
   ChannelsLastNet net;
   const std::vector<ValueId> halves =

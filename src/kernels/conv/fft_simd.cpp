@@ -226,16 +226,6 @@ HWY_INLINE void fetch(Lookahead& ahead) {
   ahead.left -= count;
 }
 
-// Hides that the lanes are equal. GCC would else add two scalars and broadcast from registers, which takes the FMA
-// units' ports; a broadcast from memory is a mere load.
-HWY_INLINE Floats broadcast(const float* source) {
-  Floats value = splat(*source);
-#if HWY_ARCH_X86
-  asm("" : "+v"(value.raw));
-#endif
-  return value;
-}
-
 // Each product has three accumulators, and three more registers hold each vector of b.
 constexpr int kPanelVectors = kRegisters == 32 ? 2 : 1;
 constexpr int kTileRows = 3;
@@ -270,7 +260,7 @@ HWY_NOINLINE void multiply_tiles(const SpectralProduct& shared, int64_t first_ro
         b += kElement;
         JUMAR_UNROLL
         for (int r = 0; r < Rows; ++r) {
-          const Complex x{broadcast(a + r * p.pitch), broadcast(a + r * p.pitch + kLanes)};
+          const Complex x{in_register(splat(a[r * p.pitch])), in_register(splat(a[r * p.pitch + kLanes]))};
           JUMAR_UNROLL
           for (int v = 0; v < Vectors; ++v) {
             reals[r][v] = hn::MulAdd(x.re, weights[v].re, reals[r][v]);

@@ -3,8 +3,8 @@
 #include <array>
 #include <vector>
 
+#include "backends/cpu/conv/rough_costs.h"
 #include "kernels/conv/fft.h"
-#include "kernels/conv/winograd.h"
 
 namespace jumar::cpu {
 namespace {
@@ -57,8 +57,7 @@ class CostModel {
         inputs_(real(divide_up(shape.input_channels, lanes))),
         outputs_(real(divide_up(shape.output_channels, lanes))),
         filters_(outputs_ * real(shape.input_channels / shape.groups)),
-        level2_(real(cache_sizes().level2)),
-        lanes_(lanes) {}
+        level2_(real(cache_sizes().level2)) {}
 
   // Sets the tiling's columns, and says whether it keeps within the bounds on memory.
   bool cut_blocks(FftTiling& tiling) const {
@@ -94,25 +93,6 @@ class CostModel {
     return real(columns) * column + real(divide_up(columns, block_columns)) * block;
   }
 
-  // Roughly what the best of the other kernels would take.
-  double rival() const {
-    const double pixels = real(shape_.output_pixels());
-    const double direct = real(shape_.taps()) * filters_;
-    if (shape_.groups > 1) return pixels * direct;
-    // With few output channels, the planar kernel fills its vectors with pixels.
-    const double planar = 1.2 * real(shape_.taps() * shape_.input_channels) *
-                          real(std::max<int64_t>(shape_.output_channels, 2)) / real(lanes_);
-    const double best = std::min(direct, planar);
-    if (shape_.depth.kernel > 1 || std::max(shape_.height.kernel, shape_.width.kernel) >= kernels::kMostPoints) {
-      return pixels * best;
-    }
-    const auto growth = [](const ConvAxis& axis) {
-      return kernels::kMostPoints / real(kernels::kMostPoints + 1 - axis.kernel);
-    };
-    return pixels * std::min(best, growth(shape_.height) * growth(shape_.width) *
-                                       (1.2 * filters_ + kCopyCost * (inputs_ + outputs_)));
-  }
-
  private:
   const ConvShape& shape_;
   double element_bytes_;
@@ -120,7 +100,6 @@ class CostModel {
   double outputs_;
   double filters_;
   double level2_;
-  int64_t lanes_;
 };
 
 }  // namespace
@@ -160,7 +139,8 @@ std::optional<FftChoice> choose_fft_tiling(const ConvShape& shape, int64_t lanes
   if (shape.depth.input == 1 && shape.depth.is_pointwise()) search(shape.height, shape.depth);
   if (!best) return std::nullopt;
   // The other kernels need less memory, so they keep what is nearly a tie.
-  return FftChoice{*best, best_cost < 0.8 * model.rival()};
+  return FftChoice{*best,
+                   best_cost < 0.8 * std::min(channel_vector_cost(shape, lanes), pixel_vector_cost(shape, lanes))};
 }
 
 }  // namespace jumar::cpu

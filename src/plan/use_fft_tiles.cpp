@@ -24,23 +24,20 @@ bool has_order(const Node* transpose, const Shape& order) {
 
 }  // namespace
 
-void fuse_fft_transposes(Graph& graph) {
+void use_fft_tiles(Graph& graph) {
   const Patterns patterns(graph);
   for (Node& node : graph.nodes) {
-    if (node.op != "nhwc.Conv" || !patterns.gives_floats(node)) continue;
+    if (node.op != "nhwc.Conv" || !patterns.gives_floats(node) || !suits_fft(graph, node)) continue;
+    node.op = "jumar.FftConv";
     const Shape order = channels_last_order(graph.tensor(node.outputs[0]).rank());
     Node* before = patterns.private_producer(node.inputs[0], "Transpose");
     Node* after = patterns.only_consumer(node.outputs[0], "Transpose");
-    const bool takes_before = has_order(before, order);
-    const bool takes_after = has_order(after, invert_permutation(order));
-    if ((!takes_before && !takes_after) || !suits_fft(graph, node)) continue;
-    node.op = "jumar.FftConv";
-    if (takes_before) {
+    if (has_order(before, order)) {
       node.attributes.set({"planar_input", 1});
       node.inputs[0] = before->inputs[0];
       absorb(node, *before);
     }
-    if (takes_after) {
+    if (has_order(after, invert_permutation(order))) {
       node.attributes.set({"planar_output", 1});
       node.outputs[0] = after->outputs[0];
       absorb(node, *after);
