@@ -81,6 +81,7 @@ void remove_dead(Graph& graph) {
   std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
 
   std::vector<Value> old_values = std::exchange(graph.values, {});
+  graph.values.reserve(old_values.size());
   std::vector<ValueId> new_ids(old_values.size(), kNoValue);
   const auto renumber = [&](ValueId& id) {
     if (id == kNoValue) return;

@@ -30,6 +30,7 @@ class Propagation {
     }
     std::vector<Node> nodes;
     nodes.swap(graph_.nodes);
+    graph_.nodes.reserve(nodes.size());
     schedule(std::move(nodes));
     while (!pending_.empty()) {
       Node node = std::move(pending_.back());

@@ -1,0 +1,82 @@
+// What plans share with those for other shapes, and with those nested in them.
+#include "plan/plan_cache.h"
+
+#include <thread>
+
+#include "plan/support.h"
+
+namespace jumar {
+namespace {
+
+constexpr size_t kMatrixBytes = size_t{64} * 64 * sizeof(float);
+
+std::shared_ptr<Resources> cpu_resources() {
+  return std::make_shared<Resources>(ProgramOptions{.backend = Backend::cpu, .isa = supported_isas().back()});
+}
+
+Tensor rows_of(int64_t rows) { return random_tensor({DataType::float32, {rows, 64}}, rows); }
+
+// x times a matrix that can be folded only when x's shape is known.
+ValueId late_product(Net& net, ValueId x) {
+  Builder& builder = net.builder;
+  const ValueId columns = builder.add("Shape", {x}, {{"start", 1}});
+  const ValueId matrix = builder.add("Slice", {net.weights({80, 64}), net.list({0}), columns});
+  return builder.add("MatMul", {x, builder.transpose(matrix, {1, 0})});
+}
+
+// The same in both branches of an If.
+Graph product_in_branches() {
+  Net branch;
+  branch.output(late_product(branch, branch.input({1, 64})));
+  const auto body = std::make_shared<const Graph>(branch.graph);
+  Net net;
+  const ValueId x = net.input({1, 64});
+  const ValueId positive = net.builder.add("Greater", {net.builder.add("ReduceSum", {x}), net.scalar(0)});
+  net.output(net.builder.add("If", {positive, x}, {{"then_branch", body}, {"else_branch", body}}));
+  return net.graph;
+}
+
+size_t packed_after_many_shapes(const Graph& graph) {
+  const auto resources = cpu_resources();
+  PlanCache plans(graph, resources);
+  for (int64_t rows = 20; rows < 100; ++rows) plans.run(std::vector{rows_of(rows)});
+  return resources->weights.bytes();
+}
+
+TEST(PlanCache, WeightsDerivedInEachPlanArePackedOnce) {
+  Net net;
+  net.output(late_product(net, net.input({1, 64})));
+  EXPECT_EQ(packed_after_many_shapes(net.graph), kMatrixBytes);
+}
+
+TEST(PlanCache, WeightsOfBranchesArePackedOnce) {
+  EXPECT_EQ(packed_after_many_shapes(product_in_branches()), kMatrixBytes);
+}
+
+TEST(PlanCache, DynamicStepsUseKernelsAndPackOnce) {
+  Net net;
+  const ValueId x = net.input({1, 64});
+  const ValueId all = net.builder.add("Less", {net.builder.add("ReduceMax", {x, net.list({1})}), net.scalar(9)});
+  const ValueId kept = net.builder.add("Compress", {x, net.builder.reshape(all, {-1})}, {{"axis", 0}});
+  net.output(net.builder.add("MatMul", {kept, net.weights({64, 64})}));
+  EXPECT_EQ(packed_after_many_shapes(net.graph), kMatrixBytes);
+}
+
+TEST(PlanCache, ThreadsPlanAndEvictAtOnce) {
+  const Graph graph = product_in_branches();
+  PlanCache shared(graph, cpu_resources());
+  std::vector<std::jthread> threads;
+  threads.reserve(4);
+  for (int64_t first = 1; first <= 4; ++first) {
+    threads.emplace_back([&, first] {
+      PlanCache own(graph, cpu_resources());
+      for (int64_t rows = first; rows < 80; rows += 2) {
+        const std::vector inputs{rows_of(rows)};
+        EXPECT_EQ(shared.run(inputs)[0].to_vector<float>(), own.run(inputs)[0].to_vector<float>());
+      }
+    });
+  }
+}
+
+}  // namespace
+}  // namespace jumar
