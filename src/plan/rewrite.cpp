@@ -10,6 +10,7 @@ void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds) {
   keep_quantized(graph);
   lower_quantized(graph);
   recognize_activations(graph);
+  recognize_group_normalizations(graph);
   lower_products(graph);
   propagate(graph, Folding::everything, folds);
   use_channels_last(graph);

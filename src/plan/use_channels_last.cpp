@@ -99,6 +99,10 @@ class LayoutPass {
     const Behaviour behaviour = operator_of(node).behaviour;
     if (const Operator* row = find_operator("nhwc." + node.op)) {
       if (!row->types.contains(inputs[0].element()) || inputs[0].rank() < 3 || node.output(1) != kNoValue) return false;
+      // These two have a kernel for either layout, so they follow their input.
+      const bool is_indifferent = node.op == "InstanceNormalization" || node.op == "GroupNormalization";
+      if (is_indifferent && values_.form_of(node.inputs[0]).order != channels_last_order(inputs[0].rank()))
+        return false;
       node.op = row->name;
       node.outputs.resize(1);
       return emit(node, 1, channels_last_order(inputs[0].rank()));

@@ -31,12 +31,22 @@ struct LocalResponse {
   float beta;
 };
 
+// (x - mean) * factor + bias, each with an entry for every column.
+struct ColumnMap {
+  const float* means;
+  const float* factors;
+  const float* biases;
+};
+
 struct NormalizeKernels {
   void (*softmax_rows)(const LineSet& lines, bool logarithmic, LineTarget target);
   void (*softmax_columns)(const LineSet& lines, bool logarithmic, LineTarget target);
   void (*standardize_rows)(const Standardization& parameters, const LineSet& lines, LineTarget target);
   // `scratch` holds before + length + after floats.
   void (*local_response_rows)(const LocalResponse& parameters, const LineSet& lines, LineTarget target, float* scratch);
+  // Each column's mean, and the sum of its squared deviations from that.
+  void (*column_moments)(const LineSet& lines, float* means, float* deviations);
+  void (*map_columns)(const ColumnMap& map, const LineSet& lines, LineTarget target);
 };
 
 }  // namespace jumar::kernels

@@ -160,7 +160,54 @@ HWY_FLATTEN void local_response_rows(const LocalResponse& parameters, const Line
   }
 }
 
-constexpr NormalizeKernels kNormalizeKernels{softmax_rows, softmax_columns, standardize_rows, local_response_rows};
+// Along the rows, as they lie in memory. Each few of them are measured in registers, and join the rest by Chan's
+// update.
+template <int Rows>
+HWY_INLINE void add_to_moments(const LineSet& lines, int64_t row, float* means, float* deviations) {
+  const Floats share = splat(static_cast<float>(Rows) / static_cast<float>(row + Rows));
+  const Floats weight = share * splat(static_cast<float>(row));
+  for (int64_t column = 0; column < lines.count; column += kLanes) {
+    const int64_t count = std::min(kLanes, lines.count - column);
+    Floats x[Rows];
+    Floats mean = splat(0);
+    JUMAR_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      x[r] = load_first(lines.data + (row + r) * lines.pitch + column, count);
+      mean += x[r];
+    }
+    mean *= splat(1.0F / Rows);
+    const Floats before = load_first(means + column, count);
+    const Floats shift = mean - before;
+    Floats squares = shift * weight * shift;
+    JUMAR_UNROLL
+    for (int r = 0; r < Rows; ++r) squares = hn::MulAdd(x[r] - mean, x[r] - mean, squares);
+    store_first(hn::MulAdd(shift, share, before), means + column, count);
+    store_first(load_first(deviations + column, count) + squares, deviations + column, count);
+  }
+}
+
+void column_moments(const LineSet& lines, float* means, float* deviations) {
+  constexpr int kRows = 8;
+  std::fill_n(means, lines.count, 0.0F);
+  std::fill_n(deviations, lines.count, 0.0F);
+  int64_t row = 0;
+  for (; row + kRows <= lines.length; row += kRows) add_to_moments<kRows>(lines, row, means, deviations);
+  for (; row < lines.length; ++row) add_to_moments<1>(lines, row, means, deviations);
+}
+
+void map_columns(const ColumnMap& map, const LineSet& lines, LineTarget target) {
+  for (int64_t row = 0; row < lines.length; ++row) {
+    const float* input = lines.data + row * lines.pitch;
+    float* output = target.data + row * target.pitch;
+    for_each_vector(lines.count, [&](int64_t i, auto lanes) HWY_ATTR {
+      const Floats centered = lanes.read(input + i) - lanes.read(map.means + i);
+      lanes.write(hn::MulAdd(centered, lanes.read(map.factors + i), lanes.read(map.biases + i)), output + i);
+    });
+  }
+}
+
+constexpr NormalizeKernels kNormalizeKernels{softmax_rows,        softmax_columns, standardize_rows,
+                                             local_response_rows, column_moments,  map_columns};
 
 }  // namespace
 }  // namespace jumar::kernels::HWY_NAMESPACE

@@ -38,7 +38,9 @@ ValueId expand_plain(const Call& call, Builder& builder, std::vector<ValueId> in
   const Shape order = channels_last_order(call.input(0).rank());
   Node node = plain_node(call, inputs.size());
   inputs[0] = builder.transpose(inputs[0], invert_permutation(order));
-  return builder.transpose(builder.add(node.op, std::move(inputs), std::move(node.attributes)), order);
+  const ValueId plain = builder.add(node.op, std::move(inputs), std::move(node.attributes));
+  builder.graph().nodes.back().version = node.version;
+  return builder.transpose(plain, order);
 }
 
 Operator channels_last(std::string_view name, std::string_view attributes, int input_count = 1,
@@ -59,6 +61,8 @@ const Registration kMaxPool(channels_last("nhwc.MaxPool",
 const Registration kAveragePool(
     channels_last("nhwc.AveragePool", "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"));
 const Registration kLrn(channels_last("nhwc.LRN", "alpha beta bias size"));
+const Registration kInstanceNormalization(channels_last("nhwc.InstanceNormalization", "epsilon", 3));
+const Registration kGroupNormalization(channels_last("nhwc.GroupNormalization", "epsilon num_groups stash_type", 3));
 
 // The weights keep ONNX's layout, since kernels pack them anyway.
 Operator convolution(std::string_view name, std::string_view attributes) {

@@ -21,6 +21,18 @@ namespace {
 constexpr int64_t kBandFloats = int64_t{1} << 14;
 constexpr int64_t kLeastBandPixels = 96;
 
+// A line this long pays for fetching the weights by itself.
+constexpr int64_t kLeastDirectPixels = 48;
+
+// Whether the input pixels' windows cover the output exactly once. A line's contributions are then the line itself.
+bool is_direct(const ConvShape& shape) {
+  const auto tiles = [](const ConvAxis& axis) {
+    return axis.kernel == axis.stride && axis.dilation == 1 && axis.pad == 0 && axis.output == axis.input * axis.stride;
+  };
+  return shape.groups == 1 && !shape.is_depthwise() && shape.width.input >= kLeastDirectPixels && tiles(shape.depth) &&
+         tiles(shape.height) && tiles(shape.width);
+}
+
 // A single spatial axis becomes the height, since bands are cut along that.
 ConvShape transposed_shape(const Problem& problem, const Window& window) {
   const auto axis = [&](int64_t index) -> ConvAxis {
@@ -104,12 +116,18 @@ class TransposedConv {
         band_floats_(round_up(band_lines_ * shape.width.input * columns_, 16)),
         band_offset_(reserve_scratch(binding, band_floats_ * problem.threads)) {
     list_contributions();
-    binding.note = fmt::format("bands of {} lines", band_lines_);
+    binding.note = is_direct(shape) ? "whole lines" : fmt::format("bands of {} lines", band_lines_);
   }
 
   void operator()(const Operands& operands) const {
     const float* weights = weights_.get(operands);
     const Epilogue::Bound epilogue = epilogue_.bind(operands);
+    const bool is_dense = operands.outputs[0].pitch == shape_.output_channels &&
+                          (epilogue.residual == nullptr || epilogue.residual_pitch == shape_.output_channels);
+    if (is_dense && is_direct(shape_)) {
+      write_directly(operands, weights, epilogue);
+      return;
+    }
     const ConvAxis& height = shape_.height;
     const int64_t bands = divide_up(divide_up(height.output, height.stride), band_lines_);
     operands.pool.parallel_for(shape_.batch * shape_.depth.output * bands * phases_, [&](int64_t task, int worker) {
@@ -139,6 +157,33 @@ class TransposedConv {
     const int64_t for_cache = divide_up(lines, divide_up(pixels, shape_.width.input));
     const int64_t for_threads = divide_up(threads, shape_.batch * shape_.depth.output * phases_);
     return divide_up(lines, std::max(for_cache, for_threads));
+  }
+
+  void write_directly(const Operands& operands, const float* weights, const Epilogue::Bound& epilogue) const {
+    const ConvAxis& depth = shape_.depth;
+    const ConvAxis& height = shape_.height;
+    const int64_t channels = shape_.output_channels;
+    float* bias = epilogue.bias != nullptr ? scratch_at(operands, band_offset_) : nullptr;
+    for (int64_t tap = 0; bias != nullptr && tap < shape_.width.kernel; ++tap) {
+      std::copy_n(epilogue.bias, channels, bias + tap * channels);
+    }
+    operands.pool.parallel_for(shape_.batch * depth.output * height.output, [&](int64_t line, int) {
+      const int64_t row = line / height.output % depth.stride * height.kernel + line % height.stride;
+      const int64_t source = line / height.output / depth.stride * height.input + line % height.output / height.stride;
+      const int64_t pixel = line * shape_.width.output;
+      float* y = operands.output(0) + pixel * channels;
+      product_.run_rows({.a = operands.input(0) + source * shape_.width.input * operands.inputs[0].pitch,
+                         .a_pitch = operands.inputs[0].pitch,
+                         .packed = weights + row * row_weights_,
+                         .c = y,
+                         .c_pitch = columns_,
+                         .epilogue = {.bias = bias,
+                                      .residual = epilogue.residual_at(pixel, 0),
+                                      .residual_pitch = columns_,
+                                      .clamp = epilogue.clamp}},
+                        0, shape_.width.input);
+      epilogue.activate({y, shape_.width.output, channels, channels}, 0);
+    });
   }
 
   void list_contributions() {
@@ -259,6 +304,8 @@ constexpr std::string_view kTests[] = {
     "nhwc.ConvTranspose f32[2,5,7,19] const:f32[19,21,2,2] const:f32[21] f32[2,10,14,21] strides=[2,2] activation=Clip "
     "alpha=0.0 beta=6.0",
     "nhwc.ConvTranspose f32[1,9,8,5] const:f32[5,1,2,2] const:f32[1] strides=[2,2] activation=Sigmoid",
+    "nhwc.ConvTranspose f32[2,2,3,49,5] const:f32[5,3,2,3,2] const:f32[3] f32[2,4,9,98,3] const:f32[3] strides=[2,3,2] "
+    "activation=PRelu",
     "nhwc.ConvTranspose f32[1,23,31,3] f32[3,50,3,3] f32[50] strides=[2,2] pads=[1,1,1,1] output_padding=[1,1]",
     "nhwc.ConvTranspose f32[1,4,5,6] const:f32[6,3,4,3] _ _ const:f32[9] group=3 strides=[2,3] dilations=[2,2] "
     "pads=[3,0,1,2] activation=PRelu",
