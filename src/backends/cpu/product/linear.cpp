@@ -1,35 +1,56 @@
 // jumar.Linear: any number of rows times one matrix.
 #include "backends/cpu/product/blocked_product.h"
 #include "backends/cpu/product/packed_weights.h"
+#include "backends/cpu/product/paired_product.h"
 #include "ops/fused/epilogue.h"
 
 namespace jumar::cpu {
 namespace {
 
+ProductOperands product_operands(const Operands& operands, const PackedWeights& weights, const Epilogue& epilogue) {
+  return {.a = operands.input(0),
+          .a_pitch = operands.inputs[0].pitch,
+          .packed = weights.get(operands),
+          .c = operands.output(0),
+          .c_pitch = operands.outputs[0].pitch,
+          .epilogue = epilogue.bind(operands)};
+}
+
+template <typename Product>
+PackedWeights describe(const Problem& problem, const Product& product, Binding& binding) {
+  const bool transposed = problem.attributes().flag("transB");
+  const int64_t pitch = problem.input(kWeightsInput).dim(1);
+  binding.note = product.note();
+  binding.pitched_inputs = operand_bit(0);
+  Epilogue::describe(binding);
+  const auto pack = [=](const float* source, float* packed, ThreadPool& pool) {
+    product.pack({source, transposed ? 1 : pitch, transposed ? pitch : 1}, packed, pool);
+  };
+  return {problem, kWeightsInput, product.layout() + (transposed ? " transposed" : ""), product.packed_count(),
+          pack,    binding};
+}
+
 Binding bind_linear(const Problem& problem) {
   const int64_t depth = problem.input(0).dim(-1);
   const int64_t columns = problem.output(0).dim(-1);
   if (depth == 0) return decline("the depth is zero");
-  const bool transposed = problem.attributes().flag("transB");
-  const BlockedProduct product({problem.output(0).count() / columns, columns, depth}, problem.isa, problem.threads);
-
-  Binding binding{.note = product.note(), .pitched_inputs = operand_bit(0)};
-  Epilogue::describe(binding);
-  const PackedWeights weights(
-      problem, kWeightsInput, product.layout() + (transposed ? " transposed" : ""), product.packed_count(),
-      [=](const float* source, float* packed, ThreadPool& pool) {
-        product.pack({source, transposed ? 1 : columns, transposed ? depth : 1}, packed, pool);
-      },
-      binding);
-  binding.run = [product, weights, epilogue = Epilogue(problem)](const Operands& operands) {
-    product.run({.a = operands.input(0),
-                 .a_pitch = operands.inputs[0].pitch,
-                 .packed = weights.get(operands),
-                 .c = operands.output(0),
-                 .c_pitch = operands.outputs[0].pitch,
-                 .epilogue = epilogue.bind(operands)},
-                operands.pool);
-  };
+  const PairedShape shape{problem.output(0).count() / columns, columns, depth};
+  const Epilogue epilogue(problem);
+  Binding binding;
+  if (pairs_well(shape, problem.input(kWeightsInput), problem.isa)) {
+    const PairedProduct product(shape, problem.isa, problem.threads);
+    const PackedWeights weights = describe(problem, product, binding);
+    const size_t scratch = reserve_scratch(binding, product.scratch_count());
+    binding.run = [=](const Operands& operands) {
+      product.run(product_operands(operands, weights, epilogue), scratch_at(operands, scratch), operands.pool);
+    };
+  } else {
+    const BlockedProduct product({shape.rows, columns, depth}, problem.isa, problem.threads);
+    const PackedWeights weights = describe(problem, product, binding);
+    binding.run = [=](const Operands& operands) {
+      product.run(product_operands(operands, weights, epilogue), operands.pool);
+    };
+  }
   return binding;
 }
 
@@ -44,6 +65,7 @@ constexpr std::string_view kTests[] = {
     "jumar.Linear f32[3,5,11] const:f32[11,3] activation=LeakyRelu alpha=0.1",
     "jumar.Linear f32[301,70] const:f32[83,70] const:f32[83] f32[301,83] transB=1 activation=Tanh",
     "jumar.Linear f32[13,4099] const:f32[4099,67] const:f32[67] f32[13,67] activation=Clip alpha=0.0 beta=99.0",
+    "jumar.Linear f32[17,1201]~0,1 const:f32[1201,67] const:f32[67] f32[17,67] activation=Clip alpha=0.0 beta=99.0",
 };
 constexpr std::string_view kBenchmarks[] = {
     "jumar.Linear f32[197,768] const:f32[768,3072] const:f32[3072]",
