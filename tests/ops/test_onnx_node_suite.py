@@ -2,9 +2,10 @@
 
 The suite feeds everything at run time. Real models hold their weights and shapes as constants, which leads to other
 kernels and to folding, so each case with several inputs also runs with all but the first as constants.
+
+Every case passes unless it is listed here. None is skipped, and none may give a wrong value.
 """
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -12,57 +13,81 @@ import onnx
 import pytest
 from onnx import TensorProto, numpy_helper
 
+from support import run_onnxruntime
+
 SUITE = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 PLAIN_TYPES = set(range(TensorProto.FLOAT, TensorProto.UINT64 + 1)) - {TensorProto.STRING}
 
-FRACTIONAL_CORNERS = (
-    "expects align_corners to use the output's length before rounding; the specification's formula, ONNX Runtime and "
-    "PyTorch use the real length"
-)
-KNOWN_FAILURES = {
-    "maxunpool_export_with_output_shape": "refused: its indices count in another shape than the output's",
-    **{f"not_{rank}d": "refused: opset 1 is older than the oldest supported" for rank in (2, 3, 4)},
+# ONNX's tests and PyTorch disagree on these, as src/ops/image/resize_tables.cpp explains. With constant scales, which
+# is what PyTorch exports, they must give ONNX Runtime's result.
+AMBIGUOUS = [f"resize_downsample_scales_{mode}_align_corners" for mode in ("linear", "cubic")]
+
+# The cases that are refused, with words that the error must have.
+REFUSED = {
+    **dict.fromkeys(AMBIGUOUS, "engines disagree on what align_corners means"),
+    # Its indices count in another shape than the output's, unlike MaxPool's and PyTorch's.
+    "maxunpool_export_with_output_shape": "is outside its window",
+    # Decoding belongs to the media functions, which a graph cannot call.
     **{
-        f"qlinearmatmul_{rank}D_int8_float{bits}": "expects -236 to wrap around to 20; the specification saturates"
-        for rank in (2, 3)
-        for bits in (16, 32)
+        folder.name.removeprefix("test_"): "ImageDecoder: this operator is not supported"
+        for folder in SUITE.glob("test_image_decoder_*")
     },
-    "resize_downsample_scales_cubic_align_corners": FRACTIONAL_CORNERS,
-    "resize_downsample_scales_linear_align_corners": FRACTIONAL_CORNERS,
 }
 
+# These expect a result below -128 to wrap around. The specification and ONNX Runtime saturate it.
+WRAPPING = [f"qlinearmatmul_{rank}D_int8_float{bits}" for rank in (2, 3) for bits in (16, 32)]
 
-def is_plain(graph):
-    in_default_domain = all(node.domain in ("", "ai.onnx") for node in graph.node)
-    ports = [*graph.input, *graph.output]
-    return in_default_domain and all(port.type.tensor_type.elem_type in PLAIN_TYPES for port in ports)
+# These expect one particular draw of unseeded random numbers, so only the type and the shape can be compared.
+RANDOM = [f"bernoulli{kind}{form}" for kind in ("", "_double", "_seed") for form in ("", "_expanded")]
 
 
-def cases():
+def plain_cases():
+    """The name of each case, and its number of inputs."""
     for folder in sorted(SUITE.iterdir()):
         graph = onnx.load(folder / "model.onnx", load_external_data=False).graph
-        if not is_plain(graph):
-            continue
-        name = folder.name.removeprefix("test_")
-        marks = [pytest.mark.xfail(reason=KNOWN_FAILURES[name], strict=True)] if name in KNOWN_FAILURES else []
-        yield pytest.param(folder, False, id=f"{name}-fed", marks=marks)
-        if len(graph.input) > 1:
-            yield pytest.param(folder, True, id=f"{name}-constants", marks=marks)
+        in_default_domain = all(node.domain in ("", "ai.onnx") for node in graph.node)
+        ports = [*graph.input, *graph.output]
+        if in_default_domain and all(port.type.tensor_type.elem_type in PLAIN_TYPES for port in ports):
+            yield folder.name.removeprefix("test_"), len(graph.input)
 
 
-def load_arrays(folder, kind, ports):
-    files = [folder / "test_data_set_0" / f"{kind}_{index}.pb" for index in range(len(ports))]
-    return [numpy_helper.to_array(onnx.load_tensor(file)) for file in files]
+CASES = dict(plain_cases())
 
 
-def run_or_skip(toolkit, path, inputs):
-    try:
-        return toolkit.run(path, inputs)
-    except AssertionError as failure:
-        missing = sorted(set(re.findall(r"^\s+(\S+): this operator is not supported", str(failure), re.MULTILINE)))
-        if not missing:
-            raise
-    pytest.skip(f"unsupported: {', '.join(missing)}")
+def load_arrays(name, kind, ports):
+    folder = SUITE / f"test_{name}" / "test_data_set_0"
+    return {
+        port.name: numpy_helper.to_array(onnx.load_tensor(folder / f"{kind}_{i}.pb")) for i, port in enumerate(ports)
+    }
+
+
+def saturated(inputs, wrapped):
+    """What QLinearMatMul's specification gives, after checking that wrapping explains the case's own output."""
+    a, a_scale, a_zero, b, b_scale, b_zero, y_scale, y_zero = (array.astype("f8") for array in inputs.values())
+    exact = (np.rint((a - a_zero) @ (b - b_zero) * a_scale * b_scale / y_scale) + y_zero).astype("i8")
+    # Where the scales are float16, the case also rounds their product to float16, which moves some results by one.
+    np.testing.assert_allclose(exact.astype("i1"), wrapped, rtol=0, atol=int(inputs["a_scale"].dtype == "f2"))
+    assert exact.min() < -128
+    return exact.clip(-128, 127).astype("i1")
+
+
+def load_case(name):
+    path = SUITE / f"test_{name}" / "model.onnx"
+    model = onnx.load(path)
+    inputs = load_arrays(name, "input", model.graph.input)
+    outputs = list(load_arrays(name, "output", model.graph.output).values())
+    return path, model, inputs, [saturated(inputs, *outputs)] if name in WRAPPING else outputs
+
+
+def compare(name, outputs, expectations):
+    for actual, expected in zip(outputs, expectations, strict=True):
+        assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+        if name in RANDOM:
+            assert set(actual.flat) <= {0, 1}
+        elif np.issubdtype(expected.dtype, np.floating):
+            np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-5)
+        else:
+            np.testing.assert_array_equal(actual, expected)
 
 
 @pytest.fixture(scope="module")
@@ -71,23 +96,35 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("node_suite")
 
 
-@pytest.mark.parametrize(("folder", "constants"), list(cases()))
-def test_node(toolkit, scratch, folder, constants):
-    path = folder / "model.onnx"
-    model = onnx.load(path)
+def test_number_of_cases_that_must_pass():
+    failing = {*REFUSED, *WRAPPING, *RANDOM}
+    assert failing <= CASES.keys()
+    assert len(CASES) - len(failing) >= 1400
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name not in REFUSED])
+def test_fed(toolkit, name):
+    path, _, inputs, expected = load_case(name)
+    compare(name, toolkit.run(path, inputs), expected)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if CASES[name] > 1 and name not in REFUSED] + AMBIGUOUS)
+def test_constants(toolkit, scratch, name):
+    path, model, inputs, expected = load_case(name)
+    if name in AMBIGUOUS:
+        expected = run_onnxruntime(path, inputs)
     graph = model.graph
-    inputs = dict(zip((port.name for port in graph.input), load_arrays(folder, "input", graph.input), strict=True))
-    if constants:
-        graph.initializer.extend(numpy_helper.from_array(inputs.pop(port.name), port.name) for port in graph.input[1:])
-        del graph.input[1:]
-        path = scratch / f"{folder.name}.onnx"
-        onnx.save(model, path)
+    graph.initializer.extend(numpy_helper.from_array(inputs.pop(port.name), port.name) for port in graph.input[1:])
+    del graph.input[1:]
+    onnx.save(model, scratch / f"{name}.onnx")
+    compare(name, toolkit.run(scratch / f"{name}.onnx", inputs), expected)
 
-    outputs = run_or_skip(toolkit, path, inputs)
 
-    for actual, expected in zip(outputs, load_arrays(folder, "output", graph.output), strict=True):
-        assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-        if np.issubdtype(expected.dtype, np.floating):
-            np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-5)
-        else:
-            np.testing.assert_array_equal(actual, expected)
+@pytest.mark.parametrize("name", REFUSED)
+def test_refused(toolkit, tmp_path, name):
+    path, _, inputs, _ = load_case(name)
+    flags = []
+    for port, array in inputs.items():
+        np.save(tmp_path / f"{port}.npy", array)
+        flags += ["--input", f"{port}={tmp_path / port}.npy"]
+    assert REFUSED[name] in toolkit.jumar("run", path, *flags, "--output", tmp_path, status=1).stderr

@@ -34,7 +34,8 @@ struct Addressing {
       base += rest % axis.size * axis.stride;
       rest /= axis.size;
     }
-    for (int64_t i = 0, step = row.stride; i < length; ++i) runs[i] = base + i * step;
+    const int64_t step = row.stride;
+    if (indexed.empty()) std::fill_n(runs, length, base);
     const int64_t depth = std::ssize(indexed);
     for (int64_t level = 0; level < depth; ++level) {
       const auto [size, stride] = indexed[level];
@@ -45,7 +46,7 @@ struct Addressing {
           if (may_fail) normalize_index(given, size);
           return false;
         }
-        runs[i] += index * stride;
+        runs[i] = (level == 0 ? base + i * step : runs[i]) + index * stride;
       }
     }
     return true;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "backends/cpu/streaming.h"
+#include "kernels/copy/copy.h"
 #include "kernels/dispatch.h"
 #include "kernels/image/interpolate.h"
 #include "ops/image/sampling.h"
@@ -52,33 +53,95 @@ std::optional<Binding> refusal(const Problem& problem) {
   return std::nullopt;
 }
 
+// Applies tables of taps to the node's first input. Gathering from planes costs about a cycle for each tap and channel.
+// So where many channels are sampled densely, it first turns the images channels-last, and reads whole vectors.
+class Sampler {
+ public:
+  static constexpr int64_t kPoints = 64;  // the most in one table, when it reads by pixel
+
+  // `pitch` is the distance between the output's channels, and `taps` how many all outputs of one channel have.
+  Sampler(const Problem& problem, int64_t pitch, int64_t taps)
+      : batch_(problem.input(0).dim(0)),
+        planes_{problem.input(0).dim(1), problem.input(0).dim(2) * problem.input(0).dim(3), pitch},
+        by_pixel_(planes_.count >= 8 && taps >= batch_ * planes_.from_pitch),
+        kernels_(kernels::kernels_for<kernels::InterpolateKernels>(problem.isa)),
+        copy_(kernels::kernels_for<kernels::CopyKernels>(problem.isa).copy) {}
+
+  bool by_pixel() const { return by_pixel_; }
+  const char* note() const { return by_pixel_ ? "channels last" : "planar"; }
+  size_t scratch_bytes(int threads) const { return by_pixel_ ? tile_offset(threads) * sizeof(float) : 0; }
+
+  // Comes first in each run.
+  void prepare(const Operands& operands) const {
+    if (!by_pixel_) return;
+    const int64_t channels = planes_.count;
+    const int64_t pixels = planes_.from_pitch;
+    const int64_t blocks = divide_up(pixels, kPoints);
+    operands.pool.parallel_for(batch_ * blocks, [&](int64_t index, int) {
+      const int64_t image = index / blocks * channels * pixels;
+      const int64_t first = index % blocks * kPoints;
+      transpose(channels, std::min(kPoints, pixels - first), operands.input(0) + image + first, pixels,
+                reinterpret_cast<float*>(operands.scratch) + image + first * channels, channels);
+    });
+  }
+
+  // The output is the sum over the tables from the first to the last, which must be for the same points.
+  void apply(const Operands& operands, int worker, const TapTable& table, bool first, bool last, int64_t image,
+             float* output) const {
+    const int64_t start = image * planes_.count * planes_.from_pitch;
+    const kernels::Taps taps = table.taps();
+    if (!by_pixel_) return kernels_.sample(taps, planes_, !first, operands.input(0) + start, output);
+    auto* scratch = reinterpret_cast<float*>(operands.scratch);
+    float* tile = scratch + tile_offset(worker);
+    kernels_.sample_pixels(taps, planes_.count, !first, scratch + start, tile);
+    if (last) transpose(taps.outputs, planes_.count, tile, planes_.count, output, planes_.to_pitch);
+  }
+
+ private:
+  int64_t tile_offset(int worker) const { return (batch_ * planes_.from_pitch + worker * kPoints) * planes_.count; }
+
+  void transpose(int64_t rows, int64_t columns, const float* from, int64_t from_pitch, float* to,
+                 int64_t to_pitch) const {
+    constexpr int64_t kUnit = sizeof(float);
+    copy_({{1, 0, 0}, {columns, kUnit, to_pitch * kUnit}, {rows, from_pitch * kUnit, kUnit}, kUnit},
+          reinterpret_cast<const std::byte*>(from), reinterpret_cast<std::byte*>(to));
+  }
+
+  int64_t batch_;
+  kernels::Planes planes_;
+  bool by_pixel_;
+  kernels::InterpolateKernels kernels_;
+  decltype(kernels::CopyKernels::copy) copy_;
+};
+
 template <int kSide>
 Binding bind_grid_taps(const Problem& problem, const GridRule& rule) {
   constexpr int64_t kTaps = int64_t{kSide} * kSide;
-  constexpr int64_t kBlock = std::min<int64_t>(TapTable::kEntries / kTaps, 512);
   const int64_t batch = problem.input(0).dim(0);
   const int64_t channels = problem.input(0).dim(1);
   const int64_t height = problem.input(0).dim(2);
   const int64_t width = problem.input(0).dim(3);
   const int64_t points = problem.output(0).dim(2) * problem.output(0).dim(3);
-  const int64_t blocks = divide_up(points, kBlock);
-  const auto sample = kernels::kernels_for<kernels::InterpolateKernels>(problem.isa).sample;
+  const Sampler sampler(problem, points, batch * points * kTaps);
+  // The more points read a plane at once, the more of them find it in the cache.
+  const int64_t block = sampler.by_pixel() ? Sampler::kPoints : TapTable::kEntries / kTaps;
+  const int64_t blocks = divide_up(points, block);
 
-  return {.run = [=](const Operands& operands) {
-    operands.pool.parallel_for(batch * blocks, [&](int64_t index, int) {
+  const auto run = [=](const Operands& operands) {
+    sampler.prepare(operands);
+    operands.pool.parallel_for(batch * blocks, [&](int64_t index, int worker) {
       const int64_t image = index / blocks;
-      const int64_t first = index % blocks * kBlock;
-      const int64_t count = std::min(kBlock, points - first);
+      const int64_t first = index % blocks * block;
+      const int64_t count = std::min(block, points - first);
       const float* grid = operands.input(1) + (image * points + first) * 2;
       TapTable table(kTaps, count);
       for (int64_t i = 0; i < count; ++i) {
         table.set<kSide>(i, 0, rule.at(grid[2 * i + 1], height), rule.at(grid[2 * i], width), width);
       }
-      sample(table.taps(), {channels, height * width, points}, false,
-             operands.input(0) + image * channels * height * width,
-             operands.output(0) + image * channels * points + first);
+      sampler.apply(operands, worker, table, true, true, image, operands.output(0) + image * channels * points + first);
     });
-  }};
+  };
+  return {.run = run, .note = sampler.note(), .scratch_bytes = sampler.scratch_bytes(problem.threads)};
 }
 
 Binding bind_grid_sample(const Problem& problem) {
@@ -88,29 +151,29 @@ Binding bind_grid_sample(const Problem& problem) {
 }
 
 struct RoiAverage {
-  static constexpr int64_t kBins = 64;
-  static constexpr int64_t kSamples = TapTable::kEntries / kBins / 4;
+  static constexpr int64_t kSamples = TapTable::kEntries / Sampler::kPoints / 4;  // in one table
 
-  kernels::Planes planes;
+  Sampler sampler;
+  int64_t channels;
+  int64_t bins;
   int64_t width;  // of the output
-  decltype(kernels::InterpolateKernels::sample) sample;
 
-  void run(const Roi& roi, const float* image, float* output) const {
+  void run(const Operands& operands, int worker, const Roi& roi, float* output) const {
     const int64_t samples = roi.rows.samples * roi.columns.samples;
-    if (samples == 0) std::fill_n(output, planes.count * planes.to_pitch, 0.0F);
-    for (int64_t first_bin = 0; first_bin < planes.to_pitch; first_bin += kBins) {
-      const int64_t bins = std::min(kBins, planes.to_pitch - first_bin);
+    if (samples == 0) std::fill_n(output, channels * bins, 0.0F);
+    for (int64_t first_bin = 0; first_bin < bins; first_bin += Sampler::kPoints) {
+      const int64_t points = std::min(Sampler::kPoints, bins - first_bin);
       for (int64_t first = 0; first < samples; first += kSamples) {
         const int64_t count = std::min(kSamples, samples - first);
-        TapTable table(4 * count, bins);
+        TapTable table(4 * count, points);
         for (int64_t i = 0; i < count; ++i) {
-          for (int64_t bin = 0; bin < bins; ++bin) {
+          for (int64_t bin = 0; bin < points; ++bin) {
             table.set<2>(bin, 4 * i, roi.rows.at((first_bin + bin) / width, (first + i) / roi.columns.samples),
                          roi.columns.at((first_bin + bin) % width, (first + i) % roi.columns.samples), roi.columns.size,
                          1 / static_cast<double>(samples));
           }
         }
-        sample(table.taps(), planes, first > 0, image, output + first_bin);
+        sampler.apply(operands, worker, table, first == 0, first + count == samples, roi.image, output + first_bin);
       }
     }
   }
@@ -122,30 +185,31 @@ Binding bind_roi_align(const Problem& problem) {
   const RoiRule rule(problem);
   const Shape& shape = problem.output(0).shape();
   const int64_t count = shape[0];
+  const int64_t bins = shape[2] * shape[3];
   const bool wide = problem.input(2).element() == DataType::int64;
-  const RoiAverage average{{shape[1], problem.input(0).dim(2) * problem.input(0).dim(3), shape[2] * shape[3]},
-                           shape[3],
-                           kernels::kernels_for<kernels::InterpolateKernels>(problem.isa).sample};
+  constexpr int64_t kUsualTaps = 16;  // of a bin
+  const RoiAverage average{Sampler(problem, bins, count * bins * kUsualTaps), shape[1], bins, shape[3]};
 
   const auto run = [=](const Operands& operands) {
-    auto* regions = reinterpret_cast<Roi*>(operands.scratch);
-    for (int64_t i = 0; i < count; ++i) {
-      regions[i] =
-          rule.resolve(wide ? operands.input<int64_t>(2)[i] : operands.input<int32_t>(2)[i], operands.input(1) + 4 * i);
-    }
-    const kernels::Planes& planes = average.planes;
-    operands.pool.parallel_for(count, [&](int64_t i, int) {
-      average.run(regions[i], operands.input(0) + regions[i].image * planes.count * planes.from_pitch,
-                  operands.output(0) + i * planes.count * planes.to_pitch);
+    const auto region = [&](int64_t i) {
+      return rule.resolve(wide ? operands.input<int64_t>(2)[i] : operands.input<int32_t>(2)[i],
+                          operands.input(1) + 4 * i);
+    };
+    // A bad region must fail here: the pool's tasks must not throw.
+    for (int64_t i = 0; i < count; ++i) region(i);
+    average.sampler.prepare(operands);
+    operands.pool.parallel_for(count, [&](int64_t i, int worker) {
+      average.run(operands, worker, region(i), operands.output(0) + i * average.channels * bins);
     });
   };
-  return {.run = run, .scratch_bytes = count * sizeof(Roi)};
+  return {.run = run, .note = average.sampler.note(), .scratch_bytes = average.sampler.scratch_bytes(problem.threads)};
 }
 
 constexpr std::string_view kGridTests[] = {
     "GridSample f32[2,3,7,5] f32[2,23,25,2]~-1.5,1.5",
     "GridSample f32[1,2,4,9] f32[1,3,7,2]~-4,4 mode=nearest padding_mode=reflection",
     "GridSample f32[1,5,6,6] f32[1,13,11,2]~-2,2 mode=cubic padding_mode=border align_corners=1",
+    "GridSample f32[2,83,9,11] f32[2,5,13,2]~-1.5,1.5",
     "GridSample f32[1,1,1,1] f32[1,1,1,2]",
 };
 
@@ -155,6 +219,7 @@ constexpr std::string_view kGridBenchmarks[] = {
 };
 
 constexpr std::string_view kRoiTests[] = {
+    "RoiAlign f32[2,71,30,33] f32[7,4]~-9,42 i64[7]~0,1 output_height=5 output_width=13",
     "RoiAlign f32[2,3,20,17] f32[9,4]~-3,22 i64[9]~0,1 output_height=2 output_width=3",
     "RoiAlign f32[1,5,9,9] f32[3,4]~0,40 i64[3]~0,0 output_height=9 output_width=9 sampling_ratio=3 spatial_scale=0.25 "
     "opset=10",

@@ -23,7 +23,8 @@ struct Selection {
   int64_t capacity;
   uint32_t flip;  // makes the best key the lowest
 
-  void run(const float* x, uint64_t* buffer, float* values, int64_t* indices) const {
+  // Both leave the k best in order in the buffer, each as its key above its index.
+  void select_many(const float* x, uint64_t* buffer) const {
     const auto [outer, length, stride] = lines;
     int64_t count = 0;
     uint64_t limit = uint64_t{1} << 32;
@@ -41,6 +42,27 @@ struct Selection {
     }
     std::nth_element(buffer, buffer + k - 1, buffer + count);
     std::sort(buffer, buffer + k);
+  }
+
+  // For a handful, keeping them in order is cheaper.
+  void select_few(const float* x, uint64_t* buffer) const {
+    const auto [outer, length, stride] = lines;
+    const std::span<uint64_t> best(buffer, k);
+    std::ranges::fill(best, UINT64_MAX);
+    for (int64_t i = 0; i < length; ++i) {
+      uint64_t entry = uint64_t{order_key(x[i * stride]) ^ flip} << 32 | static_cast<uint64_t>(i);
+      if (entry > best.back()) continue;
+      for (uint64_t& place : best) {
+        const uint64_t known = place;
+        place = known < entry ? known : entry;
+        entry ^= known ^ place;
+      }
+    }
+  }
+
+  void run(const float* x, uint64_t* buffer, float* values, int64_t* indices) const {
+    k <= 16 ? select_few(x, buffer) : select_many(x, buffer);
+    const int64_t stride = lines.inner;
     for (int64_t i = 0; i < k; ++i) {
       const int64_t index = static_cast<uint32_t>(buffer[i]);
       if (values != nullptr) values[i * stride] = x[index * stride];
@@ -81,6 +103,7 @@ Binding bind_top_k(const Problem& problem) {
 constexpr std::string_view kTests[] = {
     "TopK f32[3,1000] i64{7} outputs=2",
     "TopK f32[2,37,5] i64{37} axis=1 largest=0 outputs=2",
+    "TopK f32[2,1000]~1,1.00001 i64{20} outputs=2",
     "TopK f32[900,11] i64{1}",
     "TopK f32[50]~1,1.000001 k=9 opset=9 outputs=2",
 };

@@ -35,6 +35,8 @@ struct InterpolateKernels {
   // Stores or adds the same sums for each plane. A negative source reads as zero. Both tables must go on for
   // kSamplePadding entries, with sources inside the plane.
   void (*sample)(const Taps& taps, const Planes& planes, bool add, const float* from, float* to);
+  // The same for an image and an output whose pixels are `channels` contiguous floats. It needs no padding.
+  void (*sample_pixels)(const Taps& taps, int64_t channels, bool add, const float* from, float* to);
 };
 
 }  // namespace jumar::kernels

@@ -69,7 +69,38 @@ void sample(const Taps& taps, const Planes& planes, bool add, const float* from,
     sample_plane(taps, add, from + i * planes.from_pitch, to + i * planes.to_pitch);
 }
 
-constexpr InterpolateKernels kInterpolateKernels{interpolate, sample};
+template <int kVectors, typename Lanes>
+HWY_INLINE void sample_channels(Taps taps, int64_t output, int64_t channels, bool add, Lanes lanes, const float* from,
+                                float* to) {
+  Floats sums[kVectors];
+  JUMAR_UNROLL
+  for (int v = 0; v < kVectors; ++v) sums[v] = add ? lanes.read(to + v * kLanes) : splat(0);
+  for (int64_t tap = 0, at = output; tap < taps.taps; ++tap, at += taps.outputs) {
+    if (taps.sources[at] < 0) continue;
+    const float* pixel = from + taps.sources[at] * channels;
+    JUMAR_UNROLL
+    for (int v = 0; v < kVectors; ++v)
+      sums[v] = hn::MulAdd(lanes.read(pixel + v * kLanes), splat(taps.weights[at]), sums[v]);
+  }
+  JUMAR_UNROLL
+  for (int v = 0; v < kVectors; ++v) lanes.write(sums[v], to + v * kLanes);
+}
+
+void sample_pixels(const Taps& taps, int64_t channels, bool add, const float* from, float* to) {
+  int64_t done = 0;
+  for (; done + 4 * kLanes <= channels; done += 4 * kLanes) {
+    for (int64_t i = 0; i < taps.outputs; ++i) {
+      sample_channels<4>(taps, i, channels, add, AllLanes(), from + done, to + i * channels + done);
+    }
+  }
+  for_each_vector(channels - done, [&](int64_t at, auto lanes) HWY_ATTR {
+    for (int64_t i = 0; i < taps.outputs; ++i) {
+      sample_channels<1>(taps, i, channels, add, lanes, from + done + at, to + i * channels + done + at);
+    }
+  });
+}
+
+constexpr InterpolateKernels kInterpolateKernels{interpolate, sample, sample_pixels};
 
 }  // namespace
 }  // namespace jumar::kernels::HWY_NAMESPACE

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from support.node_case import NodeCase, floats, integers
+from support.onnx_models import parse_model, save_model
 
 RANDOM = np.random.default_rng(1)
 BOXES = RANDOM.uniform(0, 1, (2, 400, 4)).astype("f4")
@@ -38,3 +39,14 @@ def test_matches_onnxruntime(toolkit, tmp_path, case):
 )
 def test_refusals(toolkit, tmp_path, case, message):
     assert message in case.error(toolkit, tmp_path)
+
+
+def test_nothing_selected_is_gathered(toolkit, tmp_path):
+    text = """(float[2,400,4] boxes, float[2,3,400] scores) => (float[2,N,4] y) {
+        kept = NonMaxSuppression(boxes, scores, most, overlap, least)
+        positions = Gather<axis=1>(kept, column)
+        y = Gather<axis=1>(boxes, positions)
+    }"""
+    constants = {"most": ALL, "overlap": floats(0.5), "least": floats(99), "column": np.array(2)}
+    [y] = toolkit.run(save_model(parse_model(text, constants), tmp_path), {"boxes": BOXES, "scores": TIED_SCORES})
+    assert y.shape == (2, 0, 4)
