@@ -13,8 +13,10 @@ namespace {
 // one.
 constexpr std::pair<std::string_view, std::string_view> kRewritten[] = {
     {"BatchNormalization", "jumar.Elementwise"},
+    {"ConvInteger", "nhwc.IntegerConv"},
     {"Gemm", "jumar.Linear"},
     {"MatMul", "jumar.Linear"},
+    {"MatMulInteger", "jumar.IntegerLinear"},
 };
 
 std::string last_tier(const Operator& row) {

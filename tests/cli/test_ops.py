@@ -39,13 +39,16 @@ def test_types(toolkit, listed):
     "case",
     [
         NodeCase("Conv", (1, 8, 6, 6), (16, 8, 1, 1)),
+        NodeCase("ConvInteger", (1, 8, 6, 6), (16, 8, 1, 1), dtype="i1"),
+        NodeCase("ConvTranspose", (1, 8, 6, 6), (8, 16, 2, 2), strides=[2, 2]),
+        NodeCase("MatMulInteger", (3, 8), (8, 16), dtype="i1"),
         NodeCase("Gemm", (3, 8), (8, 16)),
         NodeCase("MatMul", (3, 8), (8, 16)),
         NodeCase("MatMul", (2, 3, 8), (2, 8, 16)),
         NodeCase("MaxPool", (1, 8, 6, 6), kernel_shape=[2, 2]),
         NodeCase("BatchNormalization", (1, 2, 6), (2,), (2,), (2,), floats(1, 2)),
         NodeCase("Softmax", (3, 8)),
-        NodeCase("Acosh", (3, 8)),
+        NodeCase("Hardmax", (3, 8)),
     ],
     ids=str,
 )

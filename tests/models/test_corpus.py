@@ -133,15 +133,12 @@ def test_float16(toolkit, prepared, tmp_path):
 
 
 def test_dynamic_int8(toolkit, prepared):
-    """A float that differs in its last bit may round to the next of 256 levels, and the layers after it amplify that
-    step. So the bound is how far ONNX Runtime moves from itself when the input changes by a millionth, times three."""
+    """Integer products are exact, and the scaling between them rounds as the model spells it, so float32's bound holds.
+    No bound in between would mean anything: one value that rounds to the next of its 256 levels moves these outputs by
+    2% or more, as ONNX Runtime's own do when the picture changes by a millionth."""
     source, model, samples = prepared("int8-dynamic-antispoof")
-    random = np.random.default_rng(0)
     for inputs in samples:
-        [expected] = run_onnxruntime(source, inputs)
-        shaken = (inputs["input"] * random.normal(1, 1e-6, (8, *inputs["input"].shape))).astype(np.float32)
-        noise = max(relative_l2(run_onnxruntime(source, {"input": pixels})[0], expected) for pixels in shaken)
-        assert_close(toolkit.run(model, inputs)[0], expected, max(3 * noise, 1e-4))
+        assert_outputs_close(toolkit.run(model, inputs), run_onnxruntime(source, inputs))
 
 
 @pytest.mark.parametrize("name", FLOAT32 | OTHERS)

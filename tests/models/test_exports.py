@@ -62,10 +62,19 @@ def check(toolkit, source, samples, folder):
         model.unlink()  # pytest keeps its folders, and these files come to gigabytes
 
 
-def test_minilm_as_published(toolkit, tmp_path):
+@pytest.mark.parametrize("file", ["model.onnx", "model_quantized.onnx"])
+def test_minilm_as_published(toolkit, tmp_path, file):
     repository = "Xenova/all-MiniLM-L6-v2"
     samples = [inputs | {"token_type_ids": np.zeros_like(inputs["input_ids"])} for inputs in texts(repository)]
-    check(toolkit, downloads.hub_file(repository, "onnx/model.onnx"), samples, tmp_path)
+    check(toolkit, downloads.hub_file(repository, f"onnx/{file}"), samples, tmp_path)
+
+
+def test_piper_as_published(toolkit, tmp_path):
+    """Text to speech, with its noise turned off. The length of the sound depends on the data."""
+    source = downloads.hub_file("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
+    phonemes = np.array([[1, 0, 20, 0, 59, 0, 24, 0, 120, 0, 27, 0, 100, 0, 2]])
+    inputs = {"input": phonemes, "input_lengths": np.array([phonemes.size]), "scales": np.array([0, 1, 0], np.float32)}
+    check(toolkit, source, [inputs], tmp_path)
 
 
 @pytest.mark.parametrize("exporter", ["torchscript", "dynamo"])

@@ -48,6 +48,16 @@ def test_a_shape_rule_reads_a_constant_or_waits_for_the_data(run):
     assert_close(*run(f"(float[4] x, int64[2] sizes) {nodes}", x=X, sizes=sizes), expected, 0)
 
 
+@pytest.mark.parametrize("sizes", [[3], [50, 60]], ids=["small", "large"])
+def test_in_a_branch_after_a_shape_that_depends_on_data(run, sizes):
+    text = """(float[4] x, bool take) => (float[] y) {
+        p = local.Positives(x)
+        y = If(take) <then_branch = a () => (float[] c) { c = local.Cycle(p, sizes) },
+                      else_branch = b () => (float[] n) { n = Neg(p) }>
+    }"""
+    assert_close(*run(text, {"sizes": np.array(sizes)}, x=X, take=np.array(True)), np.resize(X[X > 0], sizes), 0)
+
+
 @pytest.mark.parametrize("op", ["local.Cycle", "ReduceToCycle"])
 def test_axes_are_in_the_models_order_after_a_convolution(run, tmp_path, op):
     x, weights = random(1, 3, 4, 5), {"w": random(6, 3, 1, 1), "sizes": np.array([2, 1, 2, 3])}
@@ -97,7 +107,7 @@ def test_attributes_and_optional_inputs(run):
 def test_a_fault_names_the_node(toolkit, probes, tmp_path, node, message):
     model = save_model(parse_model(f"(float[4] x) => (float[n] y) {{ [mine] y = local.{node} }}"), tmp_path)
     error = toolkit.jumar("bench", model, "--plugin", probes, status=1).stderr
-    assert message in error and "'mine'" in error and "--plugin" not in error
+    assert message in error and error.count("'mine'") == 1 and "--plugin" not in error
 
 
 def test_a_model_without_its_plugin_says_how_to_load_it(toolkit, probes, tmp_path):
