@@ -42,6 +42,21 @@ TensorTypes types_without_a_run(const Graph& body, Tensors known, Inputs constan
   return types;
 }
 
+// Whether few of the body's nodes depend on the value, as with a list of results that each iteration appends to.
+bool reaches_little(const Graph& body, ValueId value) {
+  std::vector<bool> is_reached(body.values.size());
+  is_reached[value] = true;
+  size_t nodes = 0;
+  for (const Node& node : body.nodes) {
+    if (std::ranges::none_of(node.inputs, [&](ValueId id) { return id != kNoValue && is_reached[id]; })) continue;
+    ++nodes;
+    for (const ValueId id : node.outputs) {
+      if (id != kNoValue) is_reached[id] = true;
+    }
+  }
+  return nodes <= std::max<size_t>(4, body.nodes.size() / 4);
+}
+
 class If {
  public:
   If(const Node& node, Inputs constants, const std::shared_ptr<Resources>& resources)
@@ -61,7 +76,13 @@ class Loop {
       : node_(node),
         form_(node),
         constants_(body_constants(form_, constants)),
-        body_(form_.body, resources, constants_) {}
+        body_(form_.body, resources, constants_) {
+    for (size_t index = LoopForm::kFirstCarried; index < LoopForm::kFirstCarried + form_.carried; ++index) {
+      if (operand_bit(index) != 0 && reaches_little(form_.body, form_.body.inputs[index].value)) {
+        may_stay_open_ |= operand_bit(index);
+      }
+    }
+  }
 
   Tensors run(Inputs inputs) {
     const int64_t trips = inputs[0].present() ? inputs[0].to_integer() : INT64_MAX;
@@ -73,14 +94,20 @@ class Loop {
     const size_t first_stacked = 1 + form_.carried;
     std::vector<Tensors> pieces(form_.body.outputs.size() - first_stacked);
 
+    Treatment treatment;
     int64_t iteration = 0;
     for (; iteration < trips && goes_on; ++iteration) {
       arguments[0] = form_.iteration(iteration);
-      Tensors results = body_.run(arguments);
+      Tensors results = body_.run(arguments, treatment);
       // Without a condition input, the specification ignores this one. ONNX Runtime, which models are tried on, does
       // not.
       goes_on = results[0].to_integer() != 0;
-      std::ranges::move(std::span(results).subspan(1, form_.carried), carried.begin());
+      for (size_t index = 0; index < carried.size(); ++index) {
+        if (results[1 + index].type() != carried[index].type()) {
+          treatment.open |= may_stay_open_ & operand_bit(LoopForm::kFirstCarried + index);
+        }
+        carried[index] = std::move(results[1 + index]);
+      }
       for (size_t index = 0; index < pieces.size(); ++index) {
         if (is_wanted(index)) pieces[index].push_back(std::move(results[first_stacked + index]));
       }
@@ -109,6 +136,8 @@ class Loop {
   LoopForm form_;
   Tensors constants_;
   PlanCache body_;
+  // The carried values for which, once their shape changes, a few dynamic steps cost less than a plan per iteration.
+  OperandMask may_stay_open_ = 0;
 };
 
 class Scan {

@@ -9,6 +9,9 @@ namespace {
 
 // With fewer elements than this in and out, a reference kernel is done sooner than a plan is made.
 constexpr int64_t kLeastPlannedElements = 1024;
+// The same for the output of a mere copy, whose reference kernel moves whole runs. Loops give those new shapes and
+// bounds in every iteration, and a plan of one node takes about 30 microseconds to make.
+constexpr int64_t kLeastPlannedCopy = 32768;
 // An input that decides a shape is part of the plan's key. Shapes, axes and pads are all shorter than this.
 constexpr int64_t kMostKeyElements = 64;
 
@@ -34,11 +37,11 @@ class PlannedNode {
         plans_(graph_of(node_), std::move(resources), constants) {}
 
   std::vector<Tensor> run(std::span<const Tensor> inputs) {
-    if (elements_touched(inputs) < kLeastPlannedElements) return evaluate(node_, inputs);
+    if (is_small(inputs)) return evaluate(node_, inputs);
     const std::optional<OperandMask> by_value = deciding_inputs(inputs);
     if (!by_value) return evaluate(node_, inputs);
 
-    std::vector<Tensor> results = plans_.run(inputs, *by_value);
+    std::vector<Tensor> results = plans_.run(inputs, {.by_value = *by_value});
     for (size_t index = 0; index < node_.outputs.size(); ++index) {
       if (node_.outputs[index] == kNoValue) results.emplace(results.begin() + static_cast<int64_t>(index));
     }
@@ -46,14 +49,15 @@ class PlannedNode {
   }
 
  private:
-  int64_t elements_touched(std::span<const Tensor> inputs) const {
+  bool is_small(std::span<const Tensor> inputs) const {
     int64_t count = 0;
     if (const std::optional<TensorTypes> types = infer_types(node_, inputs)) {
       for (const TensorType& type : *types) count += type.count();
-      if (count == 0 || node_.op == "Slice" || node_.op == "Gather") return count;  // they read only what they give
+      if (count == 0) return true;
+      if (node_.op == "Slice" || node_.op == "Gather" || node_.op == "Concat") return count < kLeastPlannedCopy;
     }
     for (const Tensor& input : inputs) count += input.count();
-    return count;
+    return count < kLeastPlannedElements;
   }
 
   bool has_static_types(std::span<const Tensor> known) const {

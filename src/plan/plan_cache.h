@@ -12,15 +12,20 @@
 
 namespace jumar {
 
+// A plan is made for its inputs' types, with these exceptions.
+struct Treatment {
+  OperandMask by_value = 0;  // constants to the plan
+  OperandMask open = 0;      // of any type, like every sequence: what reads them is a dynamic step
+};
+
 class PlanCache {
  public:
   // What the input ports declare is ignored. Inputs for which `constants` has a tensor always have that value.
   PlanCache(Graph graph, std::shared_ptr<Resources> resources, std::span<const Tensor> constants = {});
 
-  // Only the inputs' types count, but for those marked in `by_value`, which are constants to the plan.
-  std::shared_ptr<const Plan> plan_for(std::span<const Tensor> inputs, OperandMask by_value = 0);
-  std::vector<Tensor> run(std::span<const Tensor> inputs, OperandMask by_value = 0) {
-    return plan_for(inputs, by_value)->run(inputs);
+  std::shared_ptr<const Plan> plan_for(std::span<const Tensor> inputs, Treatment treatment = {});
+  std::vector<Tensor> run(std::span<const Tensor> inputs, Treatment treatment = {}) {
+    return plan_for(inputs, treatment)->run(inputs);
   }
 
  private:
@@ -28,7 +33,7 @@ class PlanCache {
     std::vector<Tensor> known;  // as specialize() takes them
     std::shared_ptr<const Plan> plan;
   };
-  std::shared_ptr<const Plan> find(std::span<const Tensor> inputs);
+  std::shared_ptr<const Plan> find(std::span<const Tensor> inputs, Treatment treatment);
 
   Graph graph_;
   std::shared_ptr<Resources> resources_;

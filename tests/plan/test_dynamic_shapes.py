@@ -62,23 +62,46 @@ def test_second_stage_after_suppression(toolkit, tmp_path, threshold, counts):
     ],
 )
 def test_large_steps_after_a_computed_shape(toolkit, tmp_path, nodes):
-    text = f"""(float[3840] x, int64[3] shape, int64[1] axes, int64[1] ends, int64[3] larger) => (float[] y) {{
+    text = f"""(float[76800] x, int64[3] shape, int64[1] axes, int64[1] ends, int64[3] larger) => (float[] y) {{
         r = Reshape(x, shape) {nodes}
     }}"""
     path = save_model(parse_model(text, {"scale": random(32)}), tmp_path)
-    inputs = {"shape": integers(6, 20, 32), "axes": integers(1), "ends": integers(17), "larger": integers(6, 20, 64)}
-    check(toolkit, path, x=random(3840), **inputs)
+    inputs = {"shape": integers(120, 20, 32), "axes": integers(1), "ends": integers(17), "larger": integers(120, 20, 64)}
+    check(toolkit, path, x=random(76800), **inputs)
 
 
 def test_step_is_planned_again_when_a_deciding_value_changes(toolkit, tmp_path):
-    text = """(float[50,64] x) => (float[] y) {
+    text = """(float[610,64] x) => (float[] y) {
         y = Loop(trips, "") <body = g (int64 i, bool go) => (bool on, float[] out) {
             start = Reshape(i, one) end = Add(start, rows) window = Slice(x, start, end) out = MatMul(window, w)
             on = Identity(go)
         }>
     }"""
-    weights = {"trips": np.array(5), "one": integers(1), "rows": integers(40), "w": random(64, 8)}
-    check(toolkit, save_model(parse_model(text, weights), tmp_path), x=random(50, 64))
+    weights = {"trips": np.array(5), "one": integers(1), "rows": integers(600), "w": random(64, 8)}
+    check(toolkit, save_model(parse_model(text, weights), tmp_path), x=random(610, 64))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "expected"),
+    [
+        ("y = ReduceSum(none, zero)", np.zeros((1, 2048))),
+        ("y = ReduceMax(none, zero)", np.full((1, 2048), -np.inf)),
+        ("y = Concat<axis = 0>(none, x, none)", np.ones((20, 2048))),
+        ("t = Transpose(none) w = Gather<axis = 1>(none, twice) y = MatMul(t, w)", np.zeros((2048, 2))),
+        ("t = Transpose(none) w = Gather<axis = 1>(none, zero) y = Gemm(t, w, half)", np.full((2048, 1), 0.5)),
+        ("y = Pad(none, pads, half)", np.full((1, 2048), 0.5)),
+        ("n = LayerNormalization(none, scale) y = Softmax(n)", np.zeros((0, 2048))),
+        ("t = Tile(none, twice) y = CumSum(t, zero)", np.zeros((0, 4096))),
+        ("i = Reshape(index, column) y = ScatterND(x, i, none)", np.ones((20, 2048))),
+    ],
+)
+def test_steps_after_an_empty_selection(toolkit, tmp_path, nodes, expected):
+    text = f"""(float[20,2048] x, bool[20] mask) => (float[] y) {{
+        found = NonZero(mask) index = Squeeze(found, zero) none = Gather(x, index) {nodes}
+    }}"""
+    lists = {"zero": integers(0), "pads": integers(1, 0, 0, 0), "twice": integers(2, 2), "column": integers(-1, 1)}
+    path = save_model(parse_model(text, {**lists, "half": np.array(0.5, "f4"), "scale": random(2048)}), tmp_path)
+    check(toolkit, path, [expected.astype("f4")], x=np.ones((20, 2048), "f4"), mask=np.zeros(20, bool))
 
 
 def test_dimensions_of_one_name_need_only_suit_the_nodes(toolkit, tmp_path):

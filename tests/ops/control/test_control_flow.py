@@ -108,8 +108,11 @@ def test_loop_that_never_runs(model, trips, condition):
     model.check([X, np.zeros((0, 3, 4), np.float32)], n=count(trips), c=condition, x=X)
 
 
-def test_carried_shape_grows_past_the_cache_whatever_the_body_declares(model):
-    text = loop_model("next = Concat<axis = 0>(v, s) out = ReduceSum(next) on = Identity(go)")
+@pytest.mark.parametrize(
+    "readers", ["out = ReduceSum(next)", "a = Exp(next) b = Neg(a) d = Tanh(b) e = Abs(d) out = ReduceSum(e)"]
+)
+def test_carried_shape_grows_past_the_cache_whatever_the_body_declares(model, readers):
+    text = loop_model(f"next = Concat<axis = 0>(v, s) {readers} on = Identity(go)")
     expected = run_onnxruntime(model(text).path, {"n": count(40), "c": YES, "x": X})
     model(text.replace("float[] v", "float[3,4] v").replace("float[] next", "float[3,4] next"))
     model.check(expected, n=count(40), c=YES, x=X)
