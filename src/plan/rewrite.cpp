@@ -19,7 +19,7 @@ void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds) {
   fuse_attention(graph);
   fuse_epilogues(graph);
   fuse_quantization(graph);
-  rejoin_splits(graph);
+  simplify_copies(graph);
   gate_weights(graph);
   use_fft_tiles(graph);
   fuse_depth_first(graph, threads);

@@ -30,8 +30,9 @@ void fuse_attention(Graph& graph);
 void fuse_epilogues(Graph& graph);
 // Gives integer products the quantisation, and the quantised addition, that follow them.
 void fuse_quantization(Graph& graph);
-// Where a Concat joins again all the parts of a Split, it reads what was split, which can then be computed in place.
-void rejoin_splits(Graph& graph);
+// Makes a Slice of a Slice one Slice. Where a Concat joins again all the parts of a Split, it reads what was split,
+// which can then be computed in place.
+void simplify_copies(Graph& graph);
 // Moves a channel gate, as in squeeze-and-excite, from a large image to the small weights of the next convolution.
 void gate_weights(Graph& graph);
 // Joins convolutions and pooling into an nhwc.Chain where the images between them would not fit in the cache.

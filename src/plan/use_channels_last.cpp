@@ -201,19 +201,11 @@ class LayoutPass {
   }
 
   bool rewrite_slice(Node& node, const Call& call, const Shape& order) {
-    Shape starts;
-    Shape ends;
-    Shape steps;
-    for (const SliceRange& range : slice_ranges(call)) {
-      if (range.step < 0) return false;
-      starts.push_back(range.start);
-      ends.push_back(range.start + (range.count - 1) * range.step + 1);
-      steps.push_back(range.step);
-    }
-    node.inputs = {node.inputs[0], builder_.list(starts), builder_.list(ends), builder_.list(invert_permutation(order)),
-                   builder_.list(steps)};
-    node.attributes = {};
-    node.version = kBuilderOpset;
+    const std::vector<SliceRange> ranges = slice_ranges(call);
+    std::vector<SliceRange> permuted;
+    permuted.reserve(order.size());
+    for (const int64_t axis : order) permuted.push_back(ranges[axis]);
+    set_slice_ranges(graph_, node, permuted);
     return emit(node, 1, order);
   }
 

@@ -77,6 +77,42 @@ TEST(Rewrite, SpelledOutActivationsJoinTheProduct) {
   }
 }
 
+TEST(Rewrite, SliceOfSliceIsOneCopy) {
+  Net net;
+  const auto slice = [&](ValueId x, int64_t axis, int64_t start, int64_t end, int64_t step) {
+    return net.add("Slice", {x, net.list({start}), net.list({end}), net.list({axis}), net.list({step})});
+  };
+  net.output(slice(slice(slice(net.input({9, 11}), 0, 1, 9, 2), 1, -1, INT64_MIN, -2), 1, 1, 99, 2));
+  expect_steps(net, "Slice");
+}
+
+TEST(Rewrite, RejoinedSplitIsComputedInPlace) {
+  ChannelsLastNet net;
+  const std::vector<ValueId> halves =
+      net.add_many("Split", {net.conv(net.image(9, 8), 12), net.list({6, 6})}, 2, {{"axis", 1}});
+  net.finish(net.add("Concat", {halves[0], halves[1], net.conv(halves[1], 6)}, {{"axis", 1}}));
+  expect_steps(net, "nhwc.Conv nhwc.Conv");
+}
+
+TEST(Rewrite, LargeInvertedResidualRunsDepthFirst) {
+  ChannelsLastNet net;
+  // The wide image takes twice the cache.
+  const ValueId x = net.transpose(net.input({1, cache_sizes().level2 / 4096, 32, 4}), {0, 3, 1, 2});
+  const ValueId wide = net.add("Relu", {net.conv(net.add("HardSwish", {net.conv(x, 64)}), 64, 3, 1, 64)});
+  net.finish(net.add("Add", {net.conv(wide, 4), x}));
+  expect_steps(net, "nhwc.Chain");
+}
+
+TEST(Rewrite, ChannelGateScalesTheWeights) {
+  ChannelsLastNet net;
+  net.finish(net.conv(net.add("Mul", {net.input({1, 9, 1, 1}), net.conv(net.image(12, 4), 9)}), 5));
+  const Program program(net.graph, {.backend = Backend::cpu, .isa = supported_isas().back()});
+  for (const StepInfo& step : program.static_plan()->steps()) {
+    EXPECT_TRUE(step.op != "Mul" || step.outputs[0].count() == 5 * 9) << to_string(step.outputs[0]);
+  }
+  expect_matches_reference(net);
+}
+
 TEST(Rewrite, TappedValueIsNotFusedAway) {
   ChannelsLastNet net;
   const ValueId y = net.conv(net.image(5, 4), 6);

@@ -63,7 +63,8 @@ class Net {
 // The operators of the plan's steps, split by spaces.
 inline std::string steps_of(const Net& net) {
   std::string text;
-  const Program program(net.graph, {.backend = Backend::cpu, .isa = supported_isas().back()});
+  ThreadPool one(1);
+  const Program program(net.graph, {.backend = Backend::cpu, .isa = supported_isas().back(), .pool = &one});
   for (const StepInfo& step : program.static_plan()->steps()) text += (text.empty() ? "" : " ") + step.op;
   return text;
 }

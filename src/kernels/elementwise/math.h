@@ -77,10 +77,20 @@ HWY_INLINE Floats one_minus_exp2(Floats x, Floats factor) {
   return hn::NegMulAdd(power * fraction, slope, splat(1) - power);
 }
 
-// 1 + e^-x. The limits are where the power of two becomes 0 and infinity.
+// 1 + e^-x.
 HWY_INLINE Floats one_plus_exp_negated(Floats x) {
+#if HWY_TARGET == HWY_AVX3
+  // These two instructions split off the floor and scale by it, and need no limits.
+  const Floats exponent = x * splat(-kLog2OfE);
+  const Floats fraction{_mm512_maskz_reduce_ps(0xffff, exponent.raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
+  const Floats mantissa =
+      polynomial(fraction, 1.0F, 0.693151312F, 0.240164444F, 0.055799935F, 0.00901699972F, 0.00186714452F);
+  return Floats{_mm512_maskz_scalef_ps(0xffff, mantissa.raw, exponent.raw)} + splat(1);
+#else
+  // The limits are where the power of two becomes 0 and infinity.
   const auto [power, fraction] = split_exponent(clamp(x, splat(-88.7F), splat(88)), splat(-kLog2OfE));
   return hn::MulAdd(exp2_of_fraction(fraction), power, splat(1));
+#endif
 }
 
 }  // namespace detail
