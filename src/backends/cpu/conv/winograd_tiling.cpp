@@ -10,7 +10,7 @@ namespace {
 
 // Costs are in the time of one scalar multiply-add at the peak rate, as measured on Zen 4.
 // Fetching one weight from main memory. It overlaps with the multiplications, but not wholly.
-constexpr double kWeightCost = 11;
+constexpr double kWeightCost = 15;
 // One pixel of one channel that a transform reads or writes.
 constexpr double kTransformCost = 1.3;
 // Starting and storing a sum.
