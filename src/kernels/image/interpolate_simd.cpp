@@ -65,8 +65,13 @@ void sample_plane(Taps taps, bool add, const float* from, float* to) {
 }
 
 void sample(const Taps& taps, const Planes& planes, bool add, const float* from, float* to) {
-  for (int64_t i = 0; i < planes.count; ++i)
-    sample_plane(taps, add, from + i * planes.from_pitch, to + i * planes.to_pitch);
+  // The hardware cannot predict scattered reads. When they will touch most of a plane, fetch it in order beforehand.
+  constexpr int64_t kCacheLine = 64 / sizeof(float);
+  const bool dense = taps.taps * taps.outputs * kCacheLine >= 2 * planes.from_pitch;
+  for (int64_t i = 0; i < planes.count; ++i, from += planes.from_pitch, to += planes.to_pitch) {
+    for (int64_t at = 0; dense && at < planes.from_pitch; at += kCacheLine) __builtin_prefetch(from + at);
+    sample_plane(taps, add, from, to);
+  }
 }
 
 template <int kVectors, typename Lanes>
