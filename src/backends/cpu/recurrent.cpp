@@ -310,22 +310,22 @@ Binding bind_recurrent(const Problem& problem) {
 
 constexpr std::string_view kTests[] = {
     "RNN f32[3,1,5] const:f32[1,7,5] const:f32[1,7,7]",
-    "RNN f32[2,4,3] f32[2,19,3] f32[2,19,19]~-0.3,0.3 f32[2,38] _ f32[2,2,19] direction=bidirectional layout=1 "
-    "outputs=2",
+    ("RNN f32[2,4,3] f32[2,19,3] f32[2,19,19]~-0.3,0.3 f32[2,38] _ f32[2,2,19] direction=bidirectional layout=1 "
+     "outputs=2"),
     "GRU f32[4,1,6] const:f32[1,111,6] const:f32[1,111,37]~-0.2,0.2 const:f32[1,222] direction=reverse outputs=2",
     "GRU f32[3,1,2] const:f32[1,63,2] const:f32[1,63,21]~-0.2,0.2 linear_before_reset=1",
-    "GRU f32[5,3,4] const:f32[2,27,4] const:f32[2,27,9] const:f32[2,54] i32{5,0,2} f32[2,3,9] direction=bidirectional "
-    "linear_before_reset=1 clip=0.7 outputs=2",
+    ("GRU f32[5,3,4] const:f32[2,27,4] const:f32[2,27,9] const:f32[2,54] i32{5,0,2} f32[2,3,9] direction=bidirectional "
+     "linear_before_reset=1 clip=0.7 outputs=2"),
     "GRU f32[3,7,4] const:f32[1,291,4] const:f32[1,291,97]~-0.1,0.1 const:f32[1,582] outputs=2",
     "LSTM f32[3,1,9] const:f32[1,764,9] const:f32[1,764,191]~-0.1,0.1 const:f32[1,1528] outputs=3",
-    "LSTM f32[4,3,5] f32[2,68,5] f32[2,68,17]~-0.3,0.3 f32[2,136] i32[3]~1,4 f32[2,3,17] f32[2,3,17] f32[2,51] "
-    "direction=bidirectional clip=1.5 outputs=3",
+    ("LSTM f32[4,3,5] f32[2,68,5] f32[2,68,17]~-0.3,0.3 f32[2,136] i32[3]~1,4 f32[2,3,17] f32[2,3,17] f32[2,51] "
+     "direction=bidirectional clip=1.5 outputs=3"),
     "LSTM f32[2,3,1] const:f32[1,12,1] const:f32[1,12,3] input_forget=1 layout=1 outputs=3",
 };
 constexpr std::string_view kBenchmarks[] = {
     "LSTM f32[1,1,128] const:f32[1,512,128] const:f32[1,512,128]~-0.1,0.1 const:f32[1,1024] outputs=3",
-    "LSTM f32[100,1,256] const:f32[2,1024,256] const:f32[2,1024,256]~-0.1,0.1 const:f32[2,2048] "
-    "direction=bidirectional",
+    ("LSTM f32[100,1,256] const:f32[2,1024,256] const:f32[2,1024,256]~-0.1,0.1 const:f32[2,2048] "
+     "direction=bidirectional"),
     "GRU f32[100,1,512] const:f32[1,1536,512] const:f32[1,1536,512]~-0.1,0.1 const:f32[1,3072] linear_before_reset=1",
 };
 

@@ -7,7 +7,13 @@
 namespace jumar {
 namespace {
 
-enum : uint8_t { kQueries, kKeys, kValues, kMask, kPastKeys, kPastValues, kLengths };
+constexpr size_t kQueries = 0;
+constexpr size_t kKeys = 1;
+constexpr size_t kValues = 2;
+constexpr size_t kMask = 3;
+constexpr size_t kPastKeys = 4;
+constexpr size_t kPastValues = 5;
+constexpr size_t kLengths = 6;
 
 // A mask that is shorter than the keys hides the rest.
 void apply_mask(const Tensor& mask, ValueId value, Builder& builder, AttentionCore& core) {

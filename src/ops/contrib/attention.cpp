@@ -44,7 +44,11 @@ ValueId attend(const Call& call, Builder& builder, const Inputs& inputs, Attenti
 }
 
 Inputs expand_attention(const Call& call, Builder& builder, const Inputs& inputs) {
-  enum : uint8_t { kInput, kWeights, kBias, kMask, kPast };
+  constexpr size_t kInput = 0;
+  constexpr size_t kWeights = 1;
+  constexpr size_t kBias = 2;
+  constexpr size_t kMask = 3;
+  constexpr size_t kPast = 4;
   const Attributes& attributes = call.attributes();
   for (const char* option : {"do_rotary", "past_present_share_buffer"}) {
     if (attributes.flag(option)) fail(ErrorKind::unsupported, "'{}' is not supported", option);
@@ -90,7 +94,10 @@ Inputs expand_attention(const Call& call, Builder& builder, const Inputs& inputs
 }
 
 Inputs expand_multi_head_attention(const Call& call, Builder& builder, const Inputs& inputs) {
-  enum : uint8_t { kBias = 3, kMask, kPastKeys = 6, kPastValues };
+  constexpr size_t kBias = 3;
+  constexpr size_t kMask = 4;
+  constexpr size_t kPastKeys = 6;
+  constexpr size_t kPastValues = 7;
   if (call.input(0).rank() != 3 || !call.has_input(1) || !call.has_input(2)) {
     fail(ErrorKind::unsupported, "packed queries, keys and values are not supported");
   }

@@ -61,7 +61,15 @@ Inputs expand_skip_simplified(const Call& call, Builder& builder, const Inputs& 
 }
 
 Inputs expand_embed(const Call& call, Builder& builder, const Inputs& inputs) {
-  enum : uint8_t { kWords, kSegments, kWordTable, kPositionTable, kSegmentTable, kScale, kBias, kMask, kPositions };
+  constexpr size_t kWords = 0;
+  constexpr size_t kSegments = 1;
+  constexpr size_t kWordTable = 2;
+  constexpr size_t kPositionTable = 3;
+  constexpr size_t kSegmentTable = 4;
+  constexpr size_t kScale = 5;
+  constexpr size_t kBias = 6;
+  constexpr size_t kMask = 7;
+  constexpr size_t kPositions = 8;
   const Shape& tokens = call.input(kWords).shape();
   require(tokens.size() == 2, "input_ids is {}, but must have two axes", tokens);
   require(call.has_input(kSegments) == call.has_input(kSegmentTable), "segment_ids and segment_embedding go together");

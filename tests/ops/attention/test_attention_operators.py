@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from support.node_case import NodeCase, integers
+from support.plans import planned_steps
 
 Q, K, V = (2, 4, 3, 8), (2, 2, 5, 8), (2, 2, 5, 6)
 VISIBLE = np.array([[1, 0, 1, 1, 0], [0, 0, 0, 0, 0], [1, 1, 0, 1, 1]], bool)
@@ -36,6 +37,16 @@ CASES = [
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_agrees_with_onnxruntime(toolkit, tmp_path, case):
     case.check(toolkit, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [attention(Q, K, V, VISIBLE, is_causal=1), attention(*ONE_TOKEN, None, K, V, q_num_heads=4, kv_num_heads=2)],
+    ids=str,
+)
+def test_the_expansion_is_fused(toolkit, tmp_path, case):
+    steps = [step["op"] for step in planned_steps(toolkit, *case.save(tmp_path, constants=False))]
+    assert "jumar.Attention" in steps
 
 
 @pytest.mark.parametrize(

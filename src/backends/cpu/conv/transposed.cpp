@@ -301,14 +301,16 @@ Binding bind_transposed(const Problem& problem) {
 }
 
 constexpr std::string_view kTests[] = {
-    "nhwc.ConvTranspose f32[2,5,7,19] const:f32[19,21,2,2] const:f32[21] f32[2,10,14,21] strides=[2,2] activation=Clip "
-    "alpha=0.0 beta=6.0",
+    ("nhwc.ConvTranspose f32[2,5,7,19] const:f32[19,21,2,2] const:f32[21] f32[2,10,14,21] strides=[2,2] "
+     "activation=Clip "
+     "alpha=0.0 beta=6.0"),
     "nhwc.ConvTranspose f32[1,9,8,5] const:f32[5,1,2,2] const:f32[1] strides=[2,2] activation=Sigmoid",
-    "nhwc.ConvTranspose f32[2,2,3,49,5] const:f32[5,3,2,3,2] const:f32[3] f32[2,4,9,98,3] const:f32[3] strides=[2,3,2] "
-    "activation=PRelu",
+    ("nhwc.ConvTranspose f32[2,2,3,49,5] const:f32[5,3,2,3,2] const:f32[3] f32[2,4,9,98,3] const:f32[3] "
+     "strides=[2,3,2] "
+     "activation=PRelu"),
     "nhwc.ConvTranspose f32[1,23,31,3] f32[3,50,3,3] f32[50] strides=[2,2] pads=[1,1,1,1] output_padding=[1,1]",
-    "nhwc.ConvTranspose f32[1,4,5,6] const:f32[6,3,4,3] _ _ const:f32[9] group=3 strides=[2,3] dilations=[2,2] "
-    "pads=[3,0,1,2] activation=PRelu",
+    ("nhwc.ConvTranspose f32[1,4,5,6] const:f32[6,3,4,3] _ _ const:f32[9] group=3 strides=[2,3] dilations=[2,2] "
+     "pads=[3,0,1,2] activation=PRelu"),
     "nhwc.ConvTranspose f32[2,6,5,19] const:f32[19,1,4,4] const:f32[19] group=19 strides=[2,2] pads=[1,1,1,1]",
     "nhwc.ConvTranspose f32[1,3,2,4] const:f32[4,5,1,2] const:f32[5] strides=[3,5] output_shape=[9,9]",
     "nhwc.ConvTranspose f32[1,1,1,7] const:f32[7,3,2,4] strides=[5,1]",
