@@ -215,8 +215,9 @@ constexpr std::string_view kTests[] = {
     "jumar.FftConv f32[2,300,21] const:f32[35,21,11] const:f32[35] pads=[5,5]",
     "jumar.FftConv f32[1,23,25,37] const:f32[37,1,13,13] const:f32[37] group=37 pads=[6,6,6,6]",
     "jumar.FftConv f32[1,9,8,7,6] const:f32[6,1,5,5,5] group=6 auto_pad=SAME_UPPER",
+    "jumar.FftConv f32[1,7,9,16,3] const:f32[2,3,7,6,9] pads=[3,1,5,2,3,4]",
     "jumar.FftConv f32[1,45,63,2] const:f32[1,2,31,31] pads=[0,4,0,4]",
-    "jumar.FftConv f32[12,20,20,20,1] const:f32[1,1,3,3,3]",
+    "jumar.FftConv f32[9,20,11,11,1] const:f32[1,1,3,3,3]",
 };
 constexpr std::string_view kBenchmarks[] = {
     "nhwc.Conv f32[1,64,64,64,32] const:f32[32,32,7,7,7] const:f32[32] pads=[3,3,3,3,3,3]",

@@ -21,8 +21,9 @@ constexpr int64_t kEnoughRows = 32;
 
 // Costs are in the time of one vector multiply-add at the peak rate, as measured on Zen 4. They are for one element.
 constexpr double kCopyCost = 4;       // a pass through L1 that does little else
-constexpr double kSpectrumCost = 16;  // to the spectrum and back, twice
+constexpr double kSpectrumCost = 24;  // to the spectrum and back, twice
 constexpr double kFilterCost = 28;    // from main memory
+constexpr double kTermCost = 6;       // of a filter, from L2, for two frequencies of the depth
 constexpr double kProductCost = 3.3;
 constexpr std::array<double, kernels::kLargestRadix + 1> kRadixCosts = {0, 4, 4, 4.5, 4.5, 5.5, 0, 6.5, 5.5, 8.5};
 constexpr double kLineCost = 40;  // the calls for one line
@@ -82,13 +83,14 @@ class CostModel {
     const double row_pair = line_cost(width) + kLineCost + 2 * kCopyCost * real(width.points());
     const double any_plane = real(width.points() / 2 + 1) * line_cost(height) + frequencies * kSpectrumCost / 2;
     const double planes =
-        real(depth.conv.input) * inputs_ * (any_plane + real(divide_up(height.points(), 2)) * row_pair) +
+        real(depth.conv.input) * inputs_ *
+            (any_plane + real(divide_up(std::min(height.points(), height.conv.input), 2)) * row_pair) +
         real(depth.conv.output) * outputs_ * (any_plane + real(divide_up(height.outputs(), 2)) * row_pair);
     const double products = real(depth.points()) * (kProductCost * filters_ + kCopyCost * outputs_);
     const double column =
         planes + frequencies * real(depth.tiles()) * (line_cost(depth) * (inputs_ + outputs_) + products);
     const double expansion =
-        tiling.terms() == 1 ? 0 : real(depth.points() / 2 + 1) * (4 * real(tiling.terms()) + kCopyCost);
+        tiling.terms() == 1 ? 0 : real(depth.points() / 2 + 1) * (kTermCost * real(tiling.terms()) + kCopyCost);
     const double block = frequencies * filters_ * (kFilterCost * real(tiling.terms()) + expansion);
     return real(columns) * column + real(divide_up(columns, block_columns)) * block;
   }

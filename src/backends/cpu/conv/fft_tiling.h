@@ -24,18 +24,25 @@ struct FftAxis {
   int second_radix = 1;
 
   int64_t points() const { return int64_t{first_radix} * second_radix; }
-  int64_t outputs() const { return points() - conv.kernel + 1; }  // of one tile
+  // The convolution is circular, so in a tile that holds the whole axis the same zeros can pad both ends.
+  bool wraps() const {
+    return points() >= std::max({conv.input + conv.pad, conv.reach() - conv.pad,
+                                 conv.output + std::max<int64_t>(centre() - conv.pad, 0)});
+  }
+  int64_t outputs() const { return wraps() ? conv.output : points() - conv.kernel + 1; }  // of one tile
   int64_t tiles() const { return divide_up(conv.output, outputs()); }
-  // Filters are centred on position 0, so a tile's first output is at this position.
+  // Filters are centred on position 0, so an output lies at the position of this tap of its window.
   int64_t centre() const { return conv.kernel / 2; }
+  int64_t wrapped_pad() const { return wraps() ? std::min(conv.pad, centre()) : 0; }
 
   TileSpan input_span(int64_t tile) const {
-    const int64_t origin = tile * outputs() - conv.pad;
+    const int64_t origin = tile * outputs() - conv.pad + wrapped_pad();
     const int64_t begin = std::clamp<int64_t>(-origin, 0, points());
     return {begin, std::clamp(conv.input - origin, begin, points()), std::clamp<int64_t>(origin, 0, conv.input)};
   }
   TileSpan output_span(int64_t tile) const {
-    return {centre(), centre() + std::min(outputs(), conv.output - tile * outputs()), tile * outputs()};
+    const int64_t begin = centre() - wrapped_pad();
+    return {begin, begin + std::min(outputs(), conv.output - tile * outputs()), tile * outputs()};
   }
 };
 
