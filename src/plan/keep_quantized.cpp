@@ -4,6 +4,7 @@
 #include <cstring>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "ops/quantized/quantize.h"
 #include "ops/registry.h"
@@ -13,42 +14,79 @@
 namespace jumar {
 namespace {
 
-// How many of the node's first inputs hold the elements that it picks from; none if it computes new ones.
-size_t picked_inputs(const Node& node) {
-  if (node.outputs.size() != 1) return 0;
-  if (node.op == "Concat") return node.inputs.size();
-  const bool picks = node.op == "MaxPool" || node.op == "Transpose" || node.op == "Slice" || node.op == "Gather";
-  return picks || operator_of(node).behaviour == Behaviour::view ? 1 : 0;
+// Whether the node's outputs are elements of its first input.
+bool picks_elements(const Node& node) {
+  if (node.op == "MaxPool" || operator_of(node).behaviour == Behaviour::view) return node.outputs.size() == 1;
+  return node.op == "Transpose" || node.op == "Slice" || node.op == "Split" || node.op == "Gather";
 }
 
-// Quantises the inputs of a node that picks elements, in place of its output, if they all were dequantised.
-void quantize_before_picking(Graph& graph) {
-  const Edges edges(graph);
-  std::vector<Node> added;
-  for (Node& quantize : graph.nodes) {
-    if (!plain_quantization(&quantize, graph, "QuantizeLinear")) continue;
-    Node* picker = edges.only_consumer(quantize.inputs[0]) != nullptr ? edges.producer(quantize.inputs[0]) : nullptr;
-    if (picker == nullptr) continue;
-    const std::span<ValueId> data = std::span(picker->inputs).first(picked_inputs(*picker));
-    const auto is_dequantized = [&](ValueId id) {
-      // A Gather may pick few elements from many, which are then not worth converting.
-      const auto given = plain_quantization(edges.producer(id), graph, "DequantizeLinear");
-      return given && (picker->op != "Gather" || given == plain_quantization(&quantize, graph, "QuantizeLinear"));
-    };
-    if (data.empty() || !std::ranges::all_of(data, is_dequantized)) continue;
-    const DataType element = graph.tensor(quantize.outputs[0]).element();
-    if (element == DataType::undefined) continue;
-    for (ValueId& id : data) {
-      Node& early = added.emplace_back(quantize);
-      early.inputs[0] = id;
-      early.outputs[0] = id = graph.add_value({}, Tensor::placeholder({element, graph.tensor(id).shape()}));
+// Moves DequantizeLinear behind the nodes that pick elements, and QuantizeLinear before a Concat of dequantised ones.
+class Mover {
+ public:
+  explicit Mover(Graph& graph) : graph_(graph), edges_(graph) {}
+
+  void run() {
+    // Moving the nodes leaves each where `edges_` has found it.
+    std::vector<Node> nodes = std::exchange(graph_.nodes, {});
+    for (Node& node : nodes) {
+      const auto is_known = [&](ValueId id) { return graph_.tensor(id).count() > 0; };
+      const bool is_static = !node.op.empty() && std::ranges::all_of(node.outputs, is_known);
+      if (is_static && picks_elements(node) && is_dequantized(node.inputs[0])) {
+        pick_first(node);
+      } else if (!node.op.empty()) {
+        if (is_static && node.op == "Concat") quantize_first(node);
+        add(node);
+      }
     }
-    picker->outputs = quantize.outputs;
-    absorb(*picker, quantize);
+    remove_dead(graph_);
   }
-  graph.nodes.insert(graph.nodes.end(), added.begin(), added.end());
-  sort_nodes(graph);
-}
+
+ private:
+  bool is_dequantized(ValueId id) const { return dequantizers_.contains(id); }
+
+  void add(const Node& node) {
+    if (plain_quantization(&node, graph_, "DequantizeLinear") && !graph_.is_constant(node.inputs[0])) {
+      dequantizers_[node.outputs[0]] = node;
+    }
+    graph_.nodes.push_back(node);
+  }
+
+  ValueId add_bytes(ValueId shaped_like, ValueId typed_like) {
+    return graph_.add_value(
+        {}, Tensor::placeholder({graph_.tensor(typed_like).element(), graph_.tensor(shaped_like).shape()}));
+  }
+
+  void pick_first(Node picker) {
+    Node dequantize = dequantizers_[picker.inputs[0]];
+    const std::vector<ValueId> reals = picker.outputs;
+    picker.inputs[0] = dequantize.inputs[0];
+    for (ValueId& id : picker.outputs) id = add_bytes(id, picker.inputs[0]);
+    add(picker);
+    for (size_t index = 0; index < reals.size(); ++index) {
+      dequantize.inputs[0] = picker.outputs[index];
+      dequantize.outputs[0] = reals[index];
+      add(dequantize);
+    }
+  }
+
+  void quantize_first(Node& concat) {
+    Node* quantize = edges_.only_consumer(concat.outputs[0]);
+    if (!plain_quantization(quantize, graph_, "QuantizeLinear")) return;
+    if (!std::ranges::all_of(concat.inputs, [&](ValueId id) { return is_dequantized(id); })) return;
+    for (ValueId& id : concat.inputs) {
+      Node early = *quantize;
+      early.inputs[0] = id;
+      early.outputs[0] = id = add_bytes(id, quantize->outputs[0]);
+      add(early);
+    }
+    concat.outputs = quantize->outputs;
+    absorb(concat, *quantize);
+  }
+
+  Graph& graph_;
+  Edges edges_;
+  std::map<ValueId, Node> dequantizers_;  // by their outputs
+};
 
 Tensor all_bytes(DataType element) {
   std::vector<int32_t> patterns(256);
@@ -124,8 +162,7 @@ class Tabulator {
 
 void keep_quantized(Graph& graph) {
   if (std::ranges::count(graph.nodes, "QuantizeLinear", &Node::op) == 0) return;
-  quantize_before_picking(graph);
-  remove_dead(graph);
+  Mover(graph).run();
   Tabulator tabulator(graph);
   for (Node& node : graph.nodes) tabulator.visit(node);
   fold_constants(graph);

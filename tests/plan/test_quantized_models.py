@@ -122,17 +122,18 @@ def test_variable_shapes(toolkit, tmp_path, form):
     assert_within_a_step(toolkit.run(model, INPUTS), run_onnxruntime(model, INPUTS))
 
 
-def test_concat_of_unlike_scales_stays_in_bytes(toolkit, tmp_path):
+def test_split_and_concat_of_unlike_scales_stay_in_bytes(toolkit, tmp_path):
     numbers = {"fine": np.array(0.03, "f4"), "coarse": np.array(0.07, "f4"), "zero": np.array(99, "u1")}
-    text = """(uint8[1, 256] x) => (uint8[2, 256] y) {
+    text = """(uint8[2, 256] x) => (uint8[3, 256] y) {
         a = DequantizeLinear(x, fine)
         b = DequantizeLinear(x, coarse, zero)
-        both = Concat<axis=0>(a, b)
+        top, bottom = Split<num_outputs=2>(b)
+        both = Concat<axis=0>(a, bottom)
         y = QuantizeLinear(both, coarse, zero)
     }"""
     model = save_model(parse_model(text, numbers), tmp_path)
     assert [step["op"] for step in steps_of(toolkit, model)] == ["jumar.Lookup", "Concat"]
-    inputs = {"x": np.arange(256, dtype="u1")[None]}
+    inputs = {"x": (np.arange(512).reshape(2, 256) * [[1], [3]]).astype("u1")}
     assert_outputs_close(toolkit.run(model, inputs), run_onnxruntime(model, inputs))
 
 

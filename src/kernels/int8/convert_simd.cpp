@@ -65,21 +65,48 @@ void widen(const uint8_t* x, int64_t count, uint8_t flip, int16_t* y) {
   for (; i < count; ++i) y[i] = static_cast<int16_t>(x[i] ^ flip);
 }
 
+// These two map whole vectors, and return how far they came.
 // A shuffle looks up sixteen entries. It gives zero for an index with its top bit set, or on Arm for any above 15.
-void look_up(const uint8_t* x, int64_t count, const uint8_t* table, uint8_t* y) {
+int64_t look_up_by_shuffles(const uint8_t* x, int64_t count, const uint8_t* table, uint8_t* y) {
   const auto beyond = hn::Set(kByteTag, HWY_ARCH_X86 ? 0x70 : 0);
+  decltype(hn::Zero(kByteTag)) parts[16];
+  for (int64_t part = 0; part < 16; ++part) parts[part] = hn::LoadDup128(kByteTag, table + 16 * part);
   int64_t i = 0;
   for (; i + kByteLanes <= count; i += kByteLanes) {
     auto index = hn::LoadU(kByteTag, x + i);
     auto found = hn::Zero(kByteTag);
     JUMAR_UNROLL
-    for (int first = 0; first < 256; first += 16) {
-      found |= hn::TableLookupBytesOr0(hn::LoadDup128(kByteTag, table + first), hn::SaturatedAdd(index, beyond));
+    for (const auto& part : parts) {
+      found |= hn::TableLookupBytesOr0(part, hn::SaturatedAdd(index, beyond));
       index -= hn::Set(kByteTag, 16);
     }
     hn::StoreU(found, kByteTag, y + i);
   }
-  for (; i < count; ++i) y[i] = table[x[i]];
+  return i;
+}
+
+#if HWY_TARGET == HWY_AVX3
+__attribute__((target("avx512bw,avx512vbmi"))) int64_t look_up_by_permutes(const uint8_t* x, int64_t count,
+                                                                           const uint8_t* table, uint8_t* y) {
+  const __m512i parts[] = {_mm512_loadu_si512(table), _mm512_loadu_si512(table + 64), _mm512_loadu_si512(table + 128),
+                           _mm512_loadu_si512(table + 192)};
+  int64_t i = 0;
+  for (; i + kByteLanes <= count; i += kByteLanes) {
+    const __m512i index = _mm512_loadu_si512(x + i);
+    const __m512i low = _mm512_permutex2var_epi8(parts[0], index, parts[1]);
+    const __m512i high = _mm512_permutex2var_epi8(parts[2], index, parts[3]);
+    _mm512_storeu_si512(y + i, _mm512_mask_blend_epi8(_mm512_movepi8_mask(index), low, high));
+  }
+  return i;
+}
+#endif
+
+void look_up(const uint8_t* x, int64_t count, const uint8_t* table, uint8_t* y) {
+  auto vectors = look_up_by_shuffles;
+#if HWY_TARGET == HWY_AVX3
+  if (__builtin_cpu_supports("avx512vbmi")) vectors = look_up_by_permutes;
+#endif
+  for (int64_t i = vectors(x, count, table, y); i < count; ++i) y[i] = table[x[i]];
 }
 
 // Takes as many channels from `first` on as fill vectors of `Lanes` bytes, and returns where it stopped.

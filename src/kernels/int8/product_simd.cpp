@@ -22,6 +22,8 @@ using Output = SumsEpilogue::Output;
 constexpr int kTileRows = 6;
 constexpr int kPanelVectors = kRegisters == 32 ? 4 : 2;
 constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
+// The epilogue loads its constants once for this many rows.
+constexpr int64_t kFinishRows = int64_t{4} * kTileRows;
 constexpr int64_t kLineBytes = 64;
 
 // Dot products are an extension of each instruction set. In assembly they need no function compiled for it, so one
@@ -30,7 +32,11 @@ constexpr int64_t kLineBytes = 64;
 constexpr Form kDotForm = Form::signed_dot;
 bool has_dot_products() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
 HWY_INLINE void add_dot_products(Ints& sum, Ints x, Ints w) {
-  asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(x.raw), "w"(w.raw));
+#ifdef __ARM_FEATURE_DOTPROD
+  asm("sdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(x.raw), "w"(w.raw));
+#else
+  asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(x.raw), "w"(w.raw));
+#endif
 }
 HWY_INLINE void add_pair_products(Ints& sum, Ints x, Ints w) {
   const int16x8_t a = vreinterpretq_s16_s32(x.raw);
@@ -64,7 +70,7 @@ HWY_INLINE void add_pair_products(Ints& sum, Ints x, Ints w) {
 HWY_INLINE void keep_rounded(Floats& value) { asm("" : "+v"(value.raw)); }
 #endif
 
-// One vector of columns of a tile, whose sums are kPanelWidth apart.
+// One vector of columns, whose sums are kPanelWidth apart.
 template <Output Kind>
 HWY_INLINE void finish_columns(const SumsEpilogue& e, const int32_t* sums, int64_t first_row, int64_t rows,
                                int64_t column, int64_t count) {
@@ -202,16 +208,18 @@ void multiply(const IntegerPanel& p) {
   const int64_t steps = (p.rows.count + kTileRows - 1) / kTileRows * words;
   Prefetch prefetch{reinterpret_cast<uintptr_t>(p.weights + words * vectors * kLanes),
                     std::min((p.prefetch_bytes + steps - 1) / steps, kLineBytes)};
-  HWY_ALIGN int32_t sums[kTileRows * kPanelWidth];
-  for (int64_t row = 0; row < p.rows.count;) {
-    const int64_t rest = p.rows.count - row;
-    const int64_t height = rest >= kTileRows ? kTileRows : std::min<int64_t>(rest, 2);
-    const auto& tiles = height == kTileRows ? kTiles<Chosen, kTileRows>
-                        : height == 2       ? kTiles<Chosen, 2>
-                                            : kTiles<Chosen, 1>;
-    tiles[vectors - 1](p, row, prefetch, sums);
-    finish(p, sums, row, height);
-    row += height;
+  HWY_ALIGN int32_t sums[kFinishRows * kPanelWidth];
+  for (int64_t first = 0; first < p.rows.count; first += kFinishRows) {
+    const int64_t rows = std::min(kFinishRows, p.rows.count - first);
+    int64_t row = 0;
+    const auto take = [&](const auto& tiles, int64_t height) {
+      for (; row + height <= rows; row += height)
+        tiles[vectors - 1](p, first + row, prefetch, sums + row * kPanelWidth);
+    };
+    take(kTiles<Chosen, kTileRows>, kTileRows);
+    take(kTiles<Chosen, 2>, 2);
+    take(kTiles<Chosen, 1>, 1);
+    finish(p, sums, first, rows);
   }
 }
 
