@@ -4,7 +4,7 @@ set of input shapes, none of which is the one that the model was exported with."
 import numpy as np
 import pytest
 
-from support import assert_outputs_close, run_onnxruntime
+from support import assert_outputs_close, relative_l2, run_onnxruntime
 from support.plans import large_reference_steps
 from support.samples import normalized, photos, vowel
 from tools.files import MODELS
@@ -12,6 +12,7 @@ from tools.models import downloads
 
 pytestmark = pytest.mark.slow
 
+MINILM = "Xenova/all-MiniLM-L6-v2"
 SENTENCES = ["A climber's ascender slides up a rope and grips when it is pulled down.", "It needs no chip."]
 
 
@@ -62,11 +63,24 @@ def check(toolkit, source, samples, folder):
         model.unlink()  # pytest keeps its folders, and these files come to gigabytes
 
 
-@pytest.mark.parametrize("file", ["model.onnx", "model_quantized.onnx"])
-def test_minilm_as_published(toolkit, tmp_path, file):
-    repository = "Xenova/all-MiniLM-L6-v2"
-    samples = [inputs | {"token_type_ids": np.zeros_like(inputs["input_ids"])} for inputs in texts(repository)]
-    check(toolkit, downloads.hub_file(repository, f"onnx/{file}"), samples, tmp_path)
+def minilm_samples():
+    return [inputs | {"token_type_ids": np.zeros_like(inputs["input_ids"])} for inputs in texts(MINILM)]
+
+
+def test_minilm_as_published(toolkit, tmp_path):
+    check(toolkit, downloads.hub_file(MINILM, "onnx/model.onnx"), minilm_samples(), tmp_path)
+
+
+def test_minilm_in_int8(toolkit):
+    """A softmax that differs in its last bit rounds some activations to the next level, so two right engines differ by
+    some of the quantisation's own noise. Each must then be about as far from the float32 model as the other."""
+    exact, quantized = (downloads.hub_file(MINILM, f"onnx/{name}.onnx") for name in ("model", "model_quantized"))
+    for inputs in minilm_samples():
+        [original], [theirs] = run_onnxruntime(exact, inputs), run_onnxruntime(quantized, inputs)
+        [ours] = toolkit.run(quantized, inputs)
+        noise = relative_l2(theirs, original)
+        assert relative_l2(ours, theirs) < noise / 2
+        assert relative_l2(ours, original) < 1.1 * noise
 
 
 def test_piper_as_published(toolkit, tmp_path):
