@@ -64,21 +64,22 @@ class Matrices {
 };
 
 TEST(PairedProduct, TakesAnyShape) {
-  for (int64_t i = 0; i < 52; ++i) Matrices({16 + 5 * i / 2, 100 - i * 3 / 2, 1 + i}).expect_accurate();
+  for (int64_t i = 0; i < 52; ++i)
+    Matrices({PairedProduct::kFewestRows + 5 * i / 2, 100 - i * 3 / 2, 1 + i}).expect_accurate();
   Matrices({523, 200, 97}).expect_accurate();
 }
 
-TEST(PairedProduct, StaysAccurateOnDeepPositiveInputs) { Matrices({17, 70, 9001}, 0).expect_accurate(); }
+TEST(PairedProduct, StaysAccurateOnDeepPositiveInputs) { Matrices({31, 50, 9001}, 0).expect_accurate(); }
 
 TEST(PairedProduct, KeepsRowsApart) {
-  Matrices matrices({16, 64, 100});
+  Matrices matrices({32, 64, 100});
   const float scales[] = {1, 1e30F, 1e-30F, 0, NAN, 1e6F, 1e-6F, 1};
   for (size_t i = 0; i < matrices.a.size(); ++i) matrices.a[i] *= scales[i / 100 % std::size(scales)];
   matrices.expect_accurate();
 }
 
 TEST(PairedProduct, TakesLargeInputsThatMeetSmallWeights) {
-  Matrices matrices({16, 64, 100});
+  Matrices matrices({32, 64, 100});
   const float scales[] = {1, 1e25F, 1e-25F, 1e4F, 1e-4F};
   for (size_t i = 0; i < matrices.a.size(); ++i) matrices.a[i] *= scales[i % 100 % std::size(scales)];
   for (size_t i = 0; i < matrices.b.size(); ++i) matrices.b[i] /= scales[i / 64 % std::size(scales)];
@@ -87,7 +88,7 @@ TEST(PairedProduct, TakesLargeInputsThatMeetSmallWeights) {
 }
 
 TEST(PairedProduct, IsNotForABankOfFilters) {
-  const PairedShape shape{100, 80, 257};
+  const PairedShape shape{100, 128, 257};
   Tensor bank = Tensor::zeros({DataType::float32, {shape.depth, shape.columns}});
   for (int64_t k = 0; k < shape.depth; ++k)
     bank.values<float>()[k * shape.columns + k * shape.columns / shape.depth] = 1;

@@ -65,7 +65,7 @@ constexpr std::string_view kTests[] = {
     "jumar.Linear f32[3,5,11] const:f32[11,3] activation=LeakyRelu alpha=0.1",
     "jumar.Linear f32[301,70] const:f32[83,70] const:f32[83] f32[301,83] transB=1 activation=Tanh",
     "jumar.Linear f32[13,4099] const:f32[4099,67] const:f32[67] f32[13,67] activation=Clip alpha=0.0 beta=99.0",
-    "jumar.Linear f32[17,1201]~0,1 const:f32[1201,67] const:f32[67] f32[17,67] activation=Clip alpha=0.0 beta=99.0",
+    "jumar.Linear f32[31,1501]~0,1 const:f32[1501,99] const:f32[99] f32[31,99] activation=Clip alpha=0.0 beta=99.0",
 };
 constexpr std::string_view kBenchmarks[] = {
     "jumar.Linear f32[197,768] const:f32[768,3072] const:f32[3072]",

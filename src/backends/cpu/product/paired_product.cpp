@@ -17,8 +17,8 @@ using kernels::kTermsPerStep;
 constexpr int64_t kFloatBytes = sizeof(float);
 constexpr int64_t kLine = kAlignment / kFloatBytes;
 // As in BlockedProduct: weights beyond L2 are fetched anew for each block of rows.
-constexpr int64_t kFewRows = 60;
-constexpr int64_t kManyRows = 260;
+constexpr int64_t kFewRows = 84;
+constexpr int64_t kManyRows = 266;
 
 // From Zen 4 on, two adders work beside the two FMA units at full rate. Intel's share their ports.
 bool has_spare_adders(Isa isa) {
@@ -47,7 +47,7 @@ bool is_dense(std::span<const float> weights) {
 
 bool pairs_well(const PairedShape& shape, const Tensor& weights, Isa isa) {
   // With fewer rows the weights' way from memory is the limit, and with less of the others the work around the sums.
-  const bool is_large = shape.rows >= 16 && shape.columns >= 64 && shape.depth >= 48;
+  const bool is_large = shape.rows >= PairedProduct::kFewestRows && shape.columns >= 96 && shape.depth >= 96;
   return has_spare_adders(isa) && is_large && weights.has_data() && is_dense(weights.values<float>());
 }
 

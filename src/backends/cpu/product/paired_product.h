@@ -21,7 +21,8 @@ bool pairs_well(const PairedShape& shape, const Tensor& weights, Isa isa);
 
 class PairedProduct {
  public:
-  // There must be at least 16 rows.
+  static constexpr int64_t kFewestRows = 30;
+
   PairedProduct(const PairedShape& shape, Isa isa, int threads);
 
   int64_t packed_count() const { return packed_count_; }
