@@ -1,40 +1,64 @@
 #include <utility>
 
 #include "graph/builder.h"
+#include "graph/edit.h"
+#include "ops/registry.h"
 #include "plan/rewrite.h"
 
 namespace jumar {
 namespace {
 
-void lower_gemm(Builder& builder, const Node& gemm) {
+// Exporters often flatten the rows for a product and restore them after it. This is the reshape that does the latter,
+// if there is one. The product takes its place, so that its epilogue can reach what follows.
+Node* restoring_view(const Graph& graph, const Edges& edges, const Node& product) {
+  Node* next = edges.only_consumer(product.outputs[0]);
+  if (next == nullptr || operator_of(*next).behaviour != Behaviour::view) return nullptr;
+  const Tensor& flat = graph.tensor(product.outputs[0]);
+  const Tensor& restored = graph.tensor(next->outputs[0]);
+  const Tensor& addend = graph.tensor(product.input(2));
+  const bool keeps_columns = flat.rank() == 2 && restored.rank() > 2 && restored.dim(-1) == flat.dim(-1);
+  return keeps_columns && (addend.rank() < 2 || addend.dim(0) == 1) ? next : nullptr;
+}
+
+// A MatMul is a Gemm without attributes.
+void lower(Builder& builder, const Node& gemm, Node* view) {
+  Graph& graph = builder.graph();
   const auto scaled = [&](ValueId id, const char* factor_name) {
     const float factor = gemm.attributes.real(factor_name, 1);
     return factor == 1 ? id : builder.add("Mul", {id, builder.scalar(factor)});
   };
   builder.set_name(gemm.name);
-  const ValueId a = gemm.attributes.flag("transA") ? builder.transpose(gemm.inputs[0], {1, 0}) : gemm.inputs[0];
+  const bool transposes_a = gemm.attributes.flag("transA");
+  const ValueId result = (view != nullptr ? *view : gemm).outputs[0];
+  ValueId a = transposes_a ? builder.transpose(gemm.inputs[0], {1, 0}) : gemm.inputs[0];
+  if (view != nullptr) {
+    Shape shape = graph.tensor(result).shape();
+    shape.back() = graph.tensor(gemm.inputs[0]).dim(transposes_a ? 0 : 1);
+    a = builder.reshape(a, shape);
+  }
   const ValueId product =
       builder.add("jumar.Linear", {a, gemm.inputs[1]}, {{"transB", gemm.attributes.integer("transB", 0)}});
-  builder.graph().nodes.back().merged = gemm.merged;
+  graph.nodes.back().merged = gemm.merged;
+  if (view != nullptr) absorb(graph.nodes.back(), *view);
   ValueId y = scaled(product, "alpha");
   if (gemm.input(2) != kNoValue && gemm.attributes.real("beta", 1) != 0) {
     y = builder.add("Add", {y, scaled(gemm.inputs[2], "beta")});
   }
-  builder.graph().nodes.push_back({.op = "Identity", .inputs = {y}, .outputs = gemm.outputs});
+  graph.nodes.push_back({.op = "Identity", .inputs = {y}, .outputs = {result}});
 }
 
 }  // namespace
 
 void lower_products(Graph& graph) {
   Builder builder(graph);
+  const Edges edges(graph);
   for (Node& node : std::exchange(graph.nodes, {})) {
-    const bool gives_floats = graph.tensor(node.output(0)).element() == DataType::float32;
-    if (gives_floats && node.op == "Gemm") {
-      lower_gemm(builder, node);
-      continue;
+    const bool is_product = node.op == "Gemm" || (node.op == "MatMul" && graph.tensor(node.inputs[1]).rank() == 2);
+    if (is_product && graph.tensor(node.output(0)).element() == DataType::float32) {
+      lower(builder, node, restoring_view(graph, edges, node));
+    } else if (!node.op.empty()) {
+      graph.nodes.push_back(std::move(node));
     }
-    if (gives_floats && node.op == "MatMul" && graph.tensor(node.inputs[1]).rank() == 2) node.op = "jumar.Linear";
-    graph.nodes.push_back(std::move(node));
   }
 }
 

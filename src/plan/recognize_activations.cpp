@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <numbers>
 
 #include "ops/elementwise/clip.h"
@@ -10,6 +11,26 @@ namespace {
 constexpr double kSixth = 1.0 / 6;
 constexpr double kGeluScale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
 constexpr double kGeluCubic = 0.044715;
+constexpr int kDeepestPolynomial = 6;
+
+// The coefficients, from the constant term on. None for what is not a polynomial.
+using Polynomial = std::vector<double>;
+
+Polynomial add(Polynomial a, const Polynomial& b) {
+  if (a.empty() || b.empty()) return {};
+  a.resize(std::max(a.size(), b.size()));
+  for (size_t i = 0; i < b.size(); ++i) a[i] += b[i];
+  return a;
+}
+
+Polynomial multiply(const Polynomial& a, const Polynomial& b) {
+  if (a.empty() || b.empty()) return {};
+  Polynomial product(a.size() + b.size() - 1);
+  for (size_t i = 0; i < a.size(); ++i) {
+    for (size_t k = 0; k < b.size(); ++k) product[i + k] += a[i] * b[k];
+  }
+  return product;
+}
 
 class Recognizer {
  public:
@@ -37,20 +58,14 @@ class Recognizer {
   bool match_gated(Node& node, double coefficient, ValueId x, ValueId gate) {
     if (!has_type_of(node, x)) return false;
     const Node* sigmoid = patterns_.private_producer(gate, "Sigmoid");
-    const ValueId odd_part = patterns_.without_addend(gate, 1);
-    const Node* erf = patterns_.private_producer(odd_part, "Erf");
-    const Node* tanh = patterns_.private_producer(odd_part, "Tanh");
 
     if (coefficient == 1 && sigmoid != nullptr && sigmoid->inputs[0] == x) {
       patterns_.replace(node, "Swish", {x});
     } else if ((coefficient == 1 && is_hard_sigmoid(gate, x)) ||
                (is_about(coefficient, kSixth) && shifted_relu6_argument(gate) == x)) {
       patterns_.replace(node, "HardSwish", {x});
-    } else if (coefficient == 0.5 && erf != nullptr &&
-               patterns_.as_product(erf->inputs[0]).is(1 / std::numbers::sqrt2, x)) {
-      patterns_.replace(node, "Gelu", {x});
-    } else if (coefficient == 0.5 && tanh != nullptr && is_gelu_polynomial(tanh->inputs[0], x)) {
-      patterns_.replace(node, "Gelu", {x}, {{"approximate", "tanh"}});
+    } else if (const Node* curve = gelu_curve(coefficient, gate, x)) {
+      patterns_.replace(node, "Gelu", {x}, {{"approximate", curve->op == "Tanh" ? "tanh" : "none"}});
     } else {
       return false;
     }
@@ -72,18 +87,38 @@ class Recognizer {
     return patterns_.without_addend(clip->inputs[0], 3);
   }
 
-  // sqrt(2 / pi) * (x + 0.044715 x^3), or the same with x taken out of the bracket.
-  bool is_gelu_polynomial(ValueId id, ValueId x) const {
-    const Monomial outer = patterns_.as_product(id);
-    if (!is_about(outer.coefficient, kGeluScale)) return false;
-    if (outer.factors.size() == 1) {
-      const Node* sum = patterns_.private_producer(outer.factors[0], "Add");
-      return sum != nullptr && (sum->inputs[0] == x || sum->inputs[1] == x) &&
-             patterns_.as_product(Patterns::other_input(*sum, x)).is(kGeluCubic, x, 3);
-    }
-    if (outer.factors.size() != 2 || (outer.factors[0] != x && outer.factors[1] != x)) return false;
-    const ValueId square = patterns_.without_addend(outer.factors[outer.factors[0] == x ? 1 : 0], 1);
-    return square != kNoValue && patterns_.as_product(square).is(kGeluCubic, x, 2);
+  // The Erf or Tanh node, if coefficient * gate is the normal distribution of x, or its approximation. The gate is
+  // c + c * curve(u), or c - c * curve(-u) where the framework wrote erfc.
+  const Node* gelu_curve(double coefficient, ValueId gate, ValueId x) const {
+    const Node* sum = patterns_.private_producer(gate);
+    if (sum == nullptr || (sum->op != "Add" && sum->op != "Sub")) return nullptr;
+    const size_t side = sum->op == "Sub" || patterns_.scalar(sum->inputs[0]) ? 0 : 1;
+    const std::optional<double> level = patterns_.scalar(sum->inputs[side]);
+    const Monomial rise = patterns_.as_product(sum->inputs[1 - side]);
+    if (!level || coefficient * *level != 0.5 || rise.coefficient != *level || rise.factors.size() != 1) return nullptr;
+    const Node* curve = patterns_.private_producer(rise.factors[0]);
+    if (curve == nullptr || (curve->op != "Erf" && curve->op != "Tanh")) return nullptr;
+    const double sign = sum->op == "Sub" ? -1 : 1;
+    const Polynomial expected = curve->op == "Erf"
+                                    ? Polynomial{0, sign / std::numbers::sqrt2}
+                                    : Polynomial{0, sign * kGeluScale, 0, sign * kGeluScale * kGeluCubic};
+    return std::ranges::equal(as_polynomial(curve->inputs[0], x, 0), expected, is_about) ? curve : nullptr;
+  }
+
+  Polynomial as_polynomial(ValueId id, ValueId x, int depth) const {
+    if (id == x) return {0, 1};
+    if (const std::optional<double> value = patterns_.scalar(id)) return {*value};
+    const Node* node = depth < kDeepestPolynomial ? patterns_.producer(id) : nullptr;
+    if (node == nullptr) return {};
+    const auto input = [&](size_t index) { return as_polynomial(node->inputs[index], x, depth + 1); };
+    const std::optional<double> right = patterns_.scalar(node->input(1));
+    if (node->op == "Add") return add(input(0), input(1));
+    if (node->op == "Mul") return multiply(input(0), input(1));
+    if (node->op == "Neg") return multiply(input(0), {-1});
+    if (node->op == "Div" && right) return multiply(input(0), {1 / *right});
+    if (node->op != "Pow" || (right != 2 && right != 3)) return {};
+    const Polynomial base = input(0);
+    return multiply(multiply(base, base), right == 3 ? base : Polynomial{1});
   }
 
   Graph& graph_;

@@ -1,5 +1,6 @@
 // Attention and the normalisations are recognised as exporters write them, and their near misses are left alone.
 #include <limits>
+#include <numbers>
 
 #include "plan/support.h"
 
@@ -141,6 +142,35 @@ TEST(Attention, LeavesNearMissesAlone) {
     const ValueId weights = spelling(net);
     net.output(net.add("MatMul", {weights, net.heads(net.shape(weights).back())}));
     expect_no_step(net, "jumar.Attention");
+  }
+}
+
+TEST(Gelu, JoinsAProductAcrossAReshape) {
+  using Spelling = ValueId (*)(Net&, ValueId, double);
+  const Spelling spellings[] = {
+      [](Net& n, ValueId x, double error) {  // with erfc, as JAX writes it
+        const ValueId erf = n.add("Erf", {n.add("Mul", {n.add("Neg", {x}), n.scalar(error / std::numbers::sqrt2)})});
+        return n.add("Mul", {n.add("Mul", {n.scalar(0.5), x}), n.add("Sub", {n.scalar(1), erf})});
+      },
+      [](Net& n, ValueId x, double error) {
+        const ValueId erf = n.add("Erf", {n.add("Div", {x, n.scalar(std::numbers::sqrt2)})});
+        return n.add("Mul", {x, n.add("Add", {n.add("Mul", {erf, n.scalar(0.5 * error)}), n.scalar(0.5)})});
+      },
+      [](Net& n, ValueId x, double error) {
+        const ValueId square = n.add("Mul", {n.add("Mul", {x, x}), n.scalar(0.0356774081 * error)});
+        const ValueId tanh = n.add("Tanh", {n.add("Mul", {x, n.add("Add", {square, n.scalar(0.7978845608)})})});
+        return n.add("Mul", {n.add("Mul", {n.scalar(0.5), x}), n.add("Add", {n.scalar(1), tanh})});
+      },
+  };
+  for (const Spelling spelling : spellings) {
+    for (const double error : {1.0, 1.001, -1.0}) {
+      Net net;
+      const ValueId rows = net.reshape(net.input({2, 5, 9}), {10, 9});
+      const ValueId y = net.reshape(net.add("Gemm", {rows, net.weights({9, 7}), net.weights({7})}), {2, 5, 7});
+      net.output(spelling(net, y, error));
+      EXPECT_EQ(steps_of(net) == "jumar.Linear", error == 1) << steps_of(net);
+      expect_matches_reference(net);
+    }
   }
 }
 
