@@ -64,9 +64,9 @@ class Matrices {
 };
 
 TEST(PairedProduct, TakesAnyShape) {
-  for (int64_t i = 0; i < 52; ++i)
-    Matrices({PairedProduct::kFewestRows + 5 * i / 2, 100 - i * 3 / 2, 1 + i}).expect_accurate();
-  Matrices({523, 200, 97}).expect_accurate();
+  for (int64_t i = 0; i < 52; ++i) Matrices({1 + 5 * i / 2, 100 - i * 3 / 2, 1 + i}).expect_accurate();
+  for (const int64_t rows : {1, 9, 150, 523}) Matrices({rows, 200, 97}).expect_accurate();
+  Matrices({1, 1000, 300}).expect_accurate();
 }
 
 TEST(PairedProduct, StaysAccurateOnDeepPositiveInputs) { Matrices({31, 50, 9001}, 0).expect_accurate(); }

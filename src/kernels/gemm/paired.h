@@ -36,7 +36,7 @@ struct PairedPanelProduct {
 
   float* c;
   int64_t c_pitch;
-  int64_t rows;  // at least PairedKernels::fewest_rows
+  int64_t rows;
   int64_t columns;
 
   // As in PanelProduct.
@@ -53,7 +53,6 @@ struct PairedKernels {
   int64_t lanes;
   int64_t panel_vectors;
   int64_t tile_rows;
-  int64_t fewest_rows;
   void (*multiply)(const PairedPanelProduct& product);
   // Multiplies a row by `factors`, and writes it at length one to `depth` floats, rounded up to 3 * lanes.
   PairedLine (*prepare_row)(const float* row, const float* factors, int64_t depth, float* prepared);

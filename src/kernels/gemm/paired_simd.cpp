@@ -2,6 +2,7 @@
 // the third plainly. A shorter last chunk is cut into three equal parts likewise.
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "kernels/gemm/paired.h"
 #include "kernels/reduce/fold.h"
@@ -118,21 +119,26 @@ HWY_NOINLINE void multiply_tiles(const PairedPanelProduct& p, Prefetch& next, in
   next.address = prefetch;
 }
 
-// Tiles of the full height and of one row less make up any number of rows from here on.
-constexpr int64_t kFewestRows = (kTileRows - 1) * (kTileRows - 2);
+using TileFunction = void (*)(const PairedPanelProduct&, Prefetch&, int64_t, int64_t);
 
-template <int Vectors>
-void multiply_panel(const PairedPanelProduct& p) {
-  if constexpr (Vectors > 1) {
-    if (p.columns <= (Vectors - 1) * kLanes) return multiply_panel<Vectors - 1>(p);
-  }
+template <int... Index>
+constexpr auto all_tiles(std::integer_sequence<int, Index...> /*unused*/) {
+  return std::array<TileFunction, sizeof...(Index)>{multiply_tiles<Index % kTileRows + 1, Index / kTileRows + 1>...};
+}
+
+constexpr auto kTiles = all_tiles(std::make_integer_sequence<int, kPanelVectors * kTileRows>());
+
+void multiply(const PairedPanelProduct& p) {
+  const TileFunction* by_height = &kTiles[(p.columns - 1) / kLanes * kTileRows];
+  // Tiles of two neighbouring heights, as in the plain product.
   const int64_t tiles = (p.rows + kTileRows - 1) / kTileRows;
-  const int64_t taller_rows = (p.rows - tiles * (kTileRows - 1)) * kTileRows;
+  const int64_t height = p.rows / tiles;
+  const int64_t taller_rows = p.rows % tiles * (height + 1);
   const int64_t fetches = tiles * p.steps;
   Prefetch next{reinterpret_cast<uintptr_t>(p.prefetch),
                 std::min((p.prefetch_bytes + fetches - 1) / fetches, kLineBytes)};
-  multiply_tiles<kTileRows, Vectors>(p, next, 0, taller_rows);
-  multiply_tiles<kTileRows - 1, Vectors>(p, next, taller_rows, p.rows);
+  if (taller_rows > 0) by_height[height](p, next, 0, taller_rows);
+  by_height[height - 1](p, next, taller_rows, p.rows);
 }
 
 // How many of the `rest` terms of a last chunk fall in one of its three parts, and where those start.
@@ -236,8 +242,7 @@ void prepare_panel(float* panel, const float* factors, int64_t depth, int64_t wi
 constexpr PairedKernels kPaired{.lanes = kLanes,
                                 .panel_vectors = kPanelVectors,
                                 .tile_rows = kTileRows,
-                                .fewest_rows = kFewestRows,
-                                .multiply = multiply_panel<kPanelVectors>,
+                                .multiply = multiply,
                                 .prepare_row = prepare_row,
                                 .add_squares = add_squares,
                                 .prepare_panel = prepare_panel};

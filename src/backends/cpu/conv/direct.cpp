@@ -4,6 +4,7 @@
 #include "backends/cpu/conv/padded_image.h"
 #include "backends/cpu/product/blocked_product.h"
 #include "backends/cpu/product/packed_weights.h"
+#include "backends/cpu/product/paired_product.h"
 #include "ops/fused/epilogue.h"
 
 namespace jumar::cpu {
@@ -65,6 +66,11 @@ Binding bind_direct(const Problem& problem) {
   if (!shape) return decline(kNoConvShape);
   const int64_t pixels = extent_pixels(*shape);
   if (pixels > INT32_MAX) return decline("the padded input has more than 2^31 pixels");
+  const PairedShape paired{shape->output_pixels(), shape->output_channels, shape->input_channels};
+  if (shape->taps() == 1 && shape->groups == 1 && !shape->is_padded() &&
+      pairs_well(paired, problem.input(kWeightsInput), problem.isa)) {
+    return bind_paired(problem, paired, true, shape->is_pointwise() ? std::vector<int32_t>() : first_taps(*shape));
+  }
 
   const BlockedProduct product(product_shape(*shape), problem.isa, problem.threads);
   Binding binding{.note = product.note()};
@@ -89,6 +95,7 @@ Binding bind_direct(const Problem& problem) {
 constexpr std::string_view kTests[] = {
     "nhwc.Conv f32[2,5,7,19] const:f32[37,19,1,1] const:f32[37] f32[2,5,7,37] activation=Clip alpha=0.0 beta=6.0",
     "nhwc.Conv f32[1,9,7,8] const:f32[16,8,1,1] strides=[2,2]",
+    "nhwc.Conv f32[1,11,13,97] const:f32[101,97,1,1] const:f32[101] strides=[2,2] activation=Swish",
     "nhwc.Conv f32[1,4,3,5] const:f32[3,5,1,1] const:f32[3] pads=[2,0,1,3]",
     "nhwc.Conv f32[1,23,21,3] const:f32[64,3,7,7] const:f32[64] strides=[2,2] pads=[3,3,3,3] activation=Swish",
     "nhwc.Conv f32[2,8,9,21] f32[13,21,3,2] f32[13] strides=[1,3]",

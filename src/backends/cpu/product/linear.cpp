@@ -7,50 +7,34 @@
 namespace jumar::cpu {
 namespace {
 
-ProductOperands product_operands(const Operands& operands, const PackedWeights& weights, const Epilogue& epilogue) {
-  return {.a = operands.input(0),
-          .a_pitch = operands.inputs[0].pitch,
-          .packed = weights.get(operands),
-          .c = operands.output(0),
-          .c_pitch = operands.outputs[0].pitch,
-          .epilogue = epilogue.bind(operands)};
-}
-
-template <typename Product>
-PackedWeights describe(const Problem& problem, const Product& product, Binding& binding) {
-  const bool transposed = problem.attributes().flag("transB");
-  const int64_t pitch = problem.input(kWeightsInput).dim(1);
-  binding.note = product.note();
-  binding.pitched_inputs = operand_bit(0);
-  Epilogue::describe(binding);
-  const auto pack = [=](const float* source, float* packed, ThreadPool& pool) {
-    product.pack({source, transposed ? 1 : pitch, transposed ? pitch : 1}, packed, pool);
-  };
-  return {problem, kWeightsInput, product.layout() + (transposed ? " transposed" : ""), product.packed_count(),
-          pack,    binding};
-}
-
 Binding bind_linear(const Problem& problem) {
   const int64_t depth = problem.input(0).dim(-1);
   const int64_t columns = problem.output(0).dim(-1);
   if (depth == 0) return decline("the depth is zero");
-  const PairedShape shape{problem.output(0).count() / columns, columns, depth};
-  const Epilogue epilogue(problem);
-  Binding binding;
-  if (pairs_well(shape, problem.input(kWeightsInput), problem.isa)) {
-    const PairedProduct product(shape, problem.isa, problem.threads);
-    const PackedWeights weights = describe(problem, product, binding);
-    const size_t scratch = reserve_scratch(binding, product.scratch_count());
-    binding.run = [=](const Operands& operands) {
-      product.run(product_operands(operands, weights, epilogue), scratch_at(operands, scratch), operands.pool);
-    };
-  } else {
-    const BlockedProduct product({shape.rows, columns, depth}, problem.isa, problem.threads);
-    const PackedWeights weights = describe(problem, product, binding);
-    binding.run = [=](const Operands& operands) {
-      product.run(product_operands(operands, weights, epilogue), operands.pool);
-    };
+  const bool transposed = problem.attributes().flag("transB");
+  const int64_t rows = problem.output(0).count() / columns;
+  if (pairs_well({rows, columns, depth}, problem.input(kWeightsInput), problem.isa)) {
+    return bind_paired(problem, {rows, columns, depth}, transposed);
   }
+  const BlockedProduct product({rows, columns, depth}, problem.isa, problem.threads);
+
+  Binding binding{.note = product.note(), .pitched_inputs = operand_bit(0)};
+  Epilogue::describe(binding);
+  const PackedWeights weights(
+      problem, kWeightsInput, product.layout() + (transposed ? " transposed" : ""), product.packed_count(),
+      [=](const float* source, float* packed, ThreadPool& pool) {
+        product.pack({source, transposed ? 1 : columns, transposed ? depth : 1}, packed, pool);
+      },
+      binding);
+  binding.run = [product, weights, epilogue = Epilogue(problem)](const Operands& operands) {
+    product.run({.a = operands.input(0),
+                 .a_pitch = operands.inputs[0].pitch,
+                 .packed = weights.get(operands),
+                 .c = operands.output(0),
+                 .c_pitch = operands.outputs[0].pitch,
+                 .epilogue = epilogue.bind(operands)},
+                operands.pool);
+  };
   return binding;
 }
 

@@ -5,9 +5,11 @@
 #include <cmath>
 #include <limits>
 
+#include "backends/cpu/product/packed_weights.h"
 #include "backends/cpu/streaming.h"
 #include "base/memory.h"
 #include "kernels/dispatch.h"
+#include "ops/fused/epilogue.h"
 
 namespace jumar::cpu {
 namespace {
@@ -19,6 +21,8 @@ constexpr int64_t kLine = kAlignment / kFloatBytes;
 // As in BlockedProduct: weights beyond L2 are fetched anew for each block of rows.
 constexpr int64_t kFewRows = 84;
 constexpr int64_t kManyRows = 266;
+// Below this many multiplications, a second thread costs more than it saves.
+constexpr int64_t kThreadedWork = int64_t{1} << 18;
 
 // From Zen 4 on, two adders work beside the two FMA units at full rate. Intel's share their ports.
 bool has_spare_adders(Isa isa) {
@@ -39,23 +43,49 @@ bool is_dense(std::span<const float> weights) {
   float samples[kSamples];
   for (size_t i = 0; i < kSamples; ++i) samples[i] = std::abs(weights[i * kSampleStride % weights.size()]);
   if (!std::ranges::all_of(samples, [](float sample) { return std::isfinite(sample); })) return false;
-  std::ranges::sort(samples);
-  return samples[kSamples / 4] > samples[kSamples - kSamples / 64] / 256;
+  const auto ranked = [&](size_t rank) {
+    std::ranges::nth_element(samples, samples + rank);
+    return samples[rank];
+  };
+  return ranked(kSamples / 4) > ranked(kSamples - kSamples / 64) / 256;
 }
 
 }  // namespace
 
 bool pairs_well(const PairedShape& shape, const Tensor& weights, Isa isa) {
-  // With fewer rows the weights' way from memory is the limit, and with less of the others the work around the sums.
-  const bool is_large = shape.rows >= PairedProduct::kFewestRows && shape.columns >= 96 && shape.depth >= 96;
+  // In a smaller product, the work around the sums takes what the pairs save.
+  const bool is_large = shape.columns >= 96 && shape.depth >= 96;
   return has_spare_adders(isa) && is_large && weights.has_data() && is_dense(weights.values<float>());
+}
+
+Binding bind_paired(const Problem& problem, const PairedShape& shape, bool transposed, std::vector<int32_t> rows) {
+  const PairedProduct product(shape, problem.isa, problem.threads);
+  Binding binding{.note = product.note(), .pitched_inputs = operand_bit(0)};
+  Epilogue::describe(binding);
+  const PackedWeights weights(
+      problem, kWeightsInput, product.layout() + (transposed ? " transposed" : ""), product.packed_count(),
+      [=](const float* source, float* packed, ThreadPool& pool) {
+        product.pack({source, transposed ? 1 : shape.columns, transposed ? shape.depth : 1}, packed, pool);
+      },
+      binding);
+  const size_t scratch = reserve_scratch(binding, product.scratch_count());
+  binding.run = [=, rows = std::move(rows), epilogue = Epilogue(problem)](const Operands& operands) {
+    product.run({.a = operands.input(0),
+                 .a_pitch = operands.inputs[0].pitch,
+                 .a_rows = rows.empty() ? nullptr : rows.data(),
+                 .packed = weights.get(operands),
+                 .c = operands.output(0),
+                 .c_pitch = operands.outputs[0].pitch,
+                 .epilogue = epilogue.bind(operands)},
+                scratch_at(operands, scratch), operands.pool);
+  };
+  return binding;
 }
 
 PairedProduct::PairedProduct(const PairedShape& shape, Isa isa, int threads)
     : gemm_(&kernels::kernels_for<kernels::GemmKernels>(isa)),
       kernels_(&kernels::kernels_for<kernels::PairedKernels>(isa)),
       shape_(shape),
-      threads_(threads),
       steps_(divide_up(shape.depth, kTermsPerStep)),
       // An odd number of cache lines, so that the rows of a tile do not share a cache set.
       pitch_((divide_up(round_up(steps_, kernels_->lanes) * kTermsPerStep, kLine) | 1) * kLine),
@@ -74,18 +104,26 @@ PairedProduct::PairedProduct(const PairedShape& shape, Isa isa, int threads)
   const int64_t level2 = cache_sizes().level2;
   const int64_t longest = std::max(lanes, level2 / 4 / (kTermsPerStep * panels_[0].width * kFloatBytes));
   slice_steps_ = round_up(divide_up(steps_, divide_up(steps_, longest)), lanes);
-
-  blocks_ = divide_up(shape.rows, packed_count_ * kFloatBytes <= level2 / 2 ? kFewRows : kManyRows);
-  // Blocks of their own are best for the threads, if they get equally many without a block becoming small.
-  const int64_t even_blocks = round_up(blocks_, threads);
-  shares_blocks_ = threads > 1 && blocks_ < threads && count >= threads;
-  if (!shares_blocks_)
-    blocks_ = std::clamp<int64_t>(shape.rows / (kernels_->fewest_rows + kernels_->tile_rows), 1, even_blocks);
-  const int64_t block_rows = divide_up(shape.rows, blocks_) + kernels_->tile_rows;
-  block_floats_ = block_rows * pitch_ + round_up(2 * block_rows, kLine);
+  cut_rows(shape.rows >= divide_up(kThreadedWork, packed_count_) ? threads : 1);
 }
 
-int64_t PairedProduct::scratch_count() const { return block_floats_ * (shares_blocks_ ? 1 : threads_); }
+void PairedProduct::cut_rows(int threads) {
+  blocks_ = divide_up(shape_.rows, packed_count_ * kFloatBytes <= cache_sizes().level2 / 2 ? kFewRows : kManyRows);
+  if (blocks_ >= threads) {
+    blocks_ = round_up(blocks_, threads);
+    workers_ = threads;
+  }
+  const int64_t rows = divide_up(shape_.rows, blocks_);
+  if (blocks_ < threads) {
+    // Enough tasks that the threads end together, while each still has a few tiles.
+    const int64_t most = std::max<int64_t>(1, rows / (3 * kernels_->tile_rows));
+    shares_ = std::min(divide_up(4 * threads, std::ssize(panels_)), most);
+  }
+  const int64_t most_rows = std::min(rows + kernels_->tile_rows, shape_.rows);
+  block_floats_ = most_rows * pitch_ + round_up(2 * most_rows, kLine);
+}
+
+int64_t PairedProduct::scratch_count() const { return block_floats_ * workers_; }
 
 std::string PairedProduct::layout() const {
   return fmt::format("paired {} {}x{}", kernels_->lanes, shape_.depth, shape_.columns);
@@ -139,13 +177,15 @@ void PairedProduct::pack(const kernels::StridedMatrix& source, float* packed, Th
   });
 }
 
+// Whole tiles, but for the last part.
+int64_t PairedProduct::part_start(int64_t rows, int64_t parts, int64_t index) const {
+  return index == parts ? rows : rows * index / parts / kernels_->tile_rows * kernels_->tile_rows;
+}
+
 PairedProduct::Rows PairedProduct::block(int64_t index, float* scratch) const {
-  // Whole tiles, but for the last block.
-  const auto start = [&](int64_t at) {
-    return at == blocks_ ? shape_.rows : shape_.rows * at / blocks_ / kernels_->tile_rows * kernels_->tile_rows;
-  };
-  const int64_t count = start(index + 1) - start(index);
-  return {start(index), count, scratch, reinterpret_cast<kernels::PairedLine*>(scratch + count * pitch_)};
+  const int64_t first = part_start(shape_.rows, blocks_, index);
+  const int64_t count = part_start(shape_.rows, blocks_, index + 1) - first;
+  return {first, count, scratch, reinterpret_cast<kernels::PairedLine*>(scratch + count * pitch_)};
 }
 
 void PairedProduct::prepare(const ProductOperands& operands, const Rows& rows, int64_t begin, int64_t end) const {
@@ -188,19 +228,32 @@ void PairedProduct::multiply(const ProductOperands& operands, const Rows& rows, 
   epilogue.activate({c, rows.count, panel.columns, operands.c_pitch}, panel.column);
 }
 
+void PairedProduct::run_block(const ProductOperands& operands, const Rows& rows) const {
+  prepare(operands, rows, 0, rows.count);
+  for (const Panel& panel : panels_) multiply(operands, rows, panel);
+}
+
 void PairedProduct::run(const ProductOperands& operands, float* scratch, ThreadPool& pool) const {
-  if (!shares_blocks_) {
+  if (workers_ > 1) {
     return pool.parallel_for(blocks_, [&](int64_t index, int worker) {
-      const Rows rows = block(index, scratch + worker * block_floats_);
-      prepare(operands, rows, 0, rows.count);
-      for (const Panel& panel : panels_) multiply(operands, rows, panel);
+      run_block(operands, block(index, scratch + worker * block_floats_));
     });
   }
   for (int64_t index = 0; index < blocks_; ++index) {
     const Rows rows = block(index, scratch);
+    if (shares_ == 0) {
+      run_block(operands, rows);
+      continue;
+    }
     pool.parallel_ranges(rows.count, grain_for(shape_.depth),
                          [&](int64_t begin, int64_t end) { prepare(operands, rows, begin, end); });
-    pool.parallel_for(std::ssize(panels_), [&](int64_t panel, int) { multiply(operands, rows, panels_[panel]); });
+    const int64_t panel_count = std::ssize(panels_);
+    pool.parallel_for(shares_ * panel_count, [&](int64_t task, int) {
+      const int64_t begin = part_start(rows.count, shares_, task / panel_count);
+      const int64_t end = part_start(rows.count, shares_, task / panel_count + 1);
+      multiply(operands, {rows.first + begin, end - begin, rows.data + begin * pitch_, rows.lines + begin},
+               panels_[task % panel_count]);
+    });
   }
 }
 

@@ -16,13 +16,16 @@ struct PairedShape {
   int64_t depth;
 };
 
-// Whether PairedProduct is faster here than BlockedProduct, and as accurate.
+// Whether PairedProduct is faster here than BlockedProduct, and as accurate. The rows do not count, so that the plans
+// for all lengths of an input share one packed form of the weights.
 bool pairs_well(const PairedShape& shape, const Tensor& weights, Isa isa);
+
+// For a node with an epilogue, whose weights are [depth][columns], or the transpose. `rows` picks the input's rows, if
+// it is not empty.
+Binding bind_paired(const Problem& problem, const PairedShape& shape, bool transposed, std::vector<int32_t> rows = {});
 
 class PairedProduct {
  public:
-  static constexpr int64_t kFewestRows = 30;
-
   PairedProduct(const PairedShape& shape, Isa isa, int threads);
 
   int64_t packed_count() const { return packed_count_; }
@@ -52,14 +55,16 @@ class PairedProduct {
   };
 
   std::vector<float> row_lengths(const kernels::StridedMatrix& source, const float* packed, ThreadPool& pool) const;
+  void cut_rows(int threads);
+  int64_t part_start(int64_t rows, int64_t parts, int64_t index) const;
   Rows block(int64_t index, float* scratch) const;
   void prepare(const ProductOperands& operands, const Rows& rows, int64_t begin, int64_t end) const;
   void multiply(const ProductOperands& operands, const Rows& rows, const Panel& panel) const;
+  void run_block(const ProductOperands& operands, const Rows& rows) const;
 
   const kernels::GemmKernels* gemm_;
   const kernels::PairedKernels* kernels_;
   PairedShape shape_;
-  int threads_;
   int64_t steps_;
   int64_t pitch_;  // of the prepared rows
   std::vector<Panel> panels_;
@@ -67,7 +72,8 @@ class PairedProduct {
   int64_t slice_steps_ = 0;
   int64_t blocks_ = 0;
   int64_t block_floats_ = 0;
-  bool shares_blocks_ = false;  // all threads work on each block of rows, and not each on its own
+  int workers_ = 1;     // that take blocks of rows of their own
+  int64_t shares_ = 0;  // if all threads work on each block: the parts that its rows are cut into for each panel
 };
 
 }  // namespace jumar::cpu
