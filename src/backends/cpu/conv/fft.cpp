@@ -206,8 +206,7 @@ Binding bind_fft(const Problem& problem) {
 
 constexpr std::string_view kTests[] = {
     "nhwc.Conv f32[1,11,13,12,17] const:f32[9,17,5,5,5] const:f32[9] f32[1,11,13,12,9] pads=[2,2,2,2,2,2]",
-    "jumar.FftConv f32[2,5,9,10,19] const:f32[33,5,3,4,2] const:f32[33] planar_input=1 planar_output=1 "
-    "activation=Swish",
+    "jumar.FftConv f32[2,5,9,10,19] const:f32[33,5,3,4,2] planar_input=1 planar_output=1 activation=Swish",
     "jumar.FftConv f32[1,80,5,7,3] const:f32[2,3,6,1,3] _ f32[1,78,5,5,2] pads=[3,0,0,0,0,0] planar_output=1",
     "jumar.FftConv f32[3,18,21,40] const:f32[3,18,7,5] _ _ const:f32[3] planar_input=1 activation=PRelu",
     "jumar.FftConv f32[1,6,7,5] const:f32[7,5,4,4] pads=[30,0,1,41] activation=Clip alpha=0.0 beta=2.0",
