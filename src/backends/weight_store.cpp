@@ -20,7 +20,8 @@ std::shared_ptr<const std::byte> WeightStore::pack(const Tensor& source, const s
                                                    FunctionRef<void(std::byte*)> fill) {
   const auto [position, is_new] = entries_.try_emplace({source.data(), to_string(source.type()) + layout});
   Entry& entry = position->second;
-  if (auto packed = entry.packed.lock()) return packed;
+  entry.last_use = ++uses_;
+  if (entry.packed) return entry.packed;
   entry.source = source;
   bytes = round_up(static_cast<int64_t>(std::max<size_t>(bytes, 1)), kAlignment);
   if (is_new) bytes_ += bytes;
@@ -41,12 +42,25 @@ std::shared_ptr<std::byte> WeightStore::carve(size_t bytes) {
   }
   std::byte* start = spare_.data();
   spare_ = spare_.subspan(bytes);
-  // With a count of its own, so that each piece expires with its last plan.
+  // With a count of its own, which tells whether a plan still uses the piece.
   return {start, [slab = slab_](std::byte*) mutable { slab.reset(); }};
 }
 
 void WeightStore::forget_unused() {
-  std::erase_if(entries_, [](const auto& entry) { return entry.second.packed.expired(); });
+  const auto is_idle = [](const Entry& entry) { return entry.packed.use_count() <= 1; };
+  for (auto first = entries_.begin(); first != entries_.end();) {
+    auto end = first;
+    bool is_used = false;
+    uint64_t latest_idle = 0;
+    for (; end != entries_.end() && end->first.first == first->first.first; ++end) {
+      is_used = is_used || !is_idle(end->second);
+      if (is_idle(end->second)) latest_idle = std::max(latest_idle, end->second.last_use);
+    }
+    while (first != end) {
+      const bool stays = !is_idle(first->second) || (is_used && first->second.last_use == latest_idle);
+      first = stays ? std::next(first) : entries_.erase(first);
+    }
+  }
 }
 
 }  // namespace jumar

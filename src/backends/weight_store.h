@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <span>
@@ -35,13 +36,15 @@ class WeightStore {
   ThreadPool& pool() const { return pool_; }  // for packing
   size_t bytes() const { return bytes_; }     // of all that was packed so far
 
-  // Lets go of the sources whose packed forms no plan uses any longer.
+  // Lets go of the packed forms that no plan uses any longer, and of their sources. While a source is still used in
+  // some form, its latest other form stays too: small and large inputs may take different kernels in turns.
   void forget_unused();
 
  private:
   struct Entry {
     Tensor source;  // held, so that no other constant can get its address
-    std::weak_ptr<const std::byte> packed;
+    std::shared_ptr<const std::byte> packed;
+    uint64_t last_use = 0;
   };
 
   std::shared_ptr<std::byte> carve(size_t bytes);
@@ -51,6 +54,7 @@ class WeightStore {
   std::span<std::byte> spare_;
   bool measure_only_;
   size_t bytes_ = 0;
+  uint64_t uses_ = 0;
   std::map<std::pair<const void*, std::string>, Entry> entries_;
 };
 

@@ -36,22 +36,21 @@ Graph product_in_branches() {
   return net.graph;
 }
 
-size_t packed_after_many_shapes(const Graph& graph) {
+// How many copies of the matrix were packed for 80 shapes. A kernel may add a little to its copy.
+size_t packed_copies(const Graph& graph) {
   const auto resources = cpu_resources();
   PlanCache plans(graph, resources);
   for (int64_t rows = 20; rows < 100; ++rows) plans.run(std::vector{rows_of(rows)});
-  return resources->weights.bytes();
+  return resources->weights.bytes() / kMatrixBytes;
 }
 
 TEST(PlanCache, WeightsDerivedInEachPlanArePackedOnce) {
   Net net;
   net.output(late_product(net, net.input({1, 64})));
-  EXPECT_EQ(packed_after_many_shapes(net.graph), kMatrixBytes);
+  EXPECT_EQ(packed_copies(net.graph), 1);
 }
 
-TEST(PlanCache, WeightsOfBranchesArePackedOnce) {
-  EXPECT_EQ(packed_after_many_shapes(product_in_branches()), kMatrixBytes);
-}
+TEST(PlanCache, WeightsOfBranchesArePackedOnce) { EXPECT_EQ(packed_copies(product_in_branches()), 1); }
 
 TEST(PlanCache, DynamicStepsUseKernelsAndPackOnce) {
   Net net;
@@ -59,7 +58,28 @@ TEST(PlanCache, DynamicStepsUseKernelsAndPackOnce) {
   const ValueId all = net.builder.add("Less", {net.builder.add("ReduceMax", {x, net.list({1})}), net.scalar(9)});
   const ValueId kept = net.builder.add("Compress", {x, net.builder.reshape(all, {-1})}, {{"axis", 0}});
   net.output(net.builder.add("MatMul", {kept, net.weights({64, 64})}));
-  EXPECT_EQ(packed_after_many_shapes(net.graph), kMatrixBytes);
+  EXPECT_EQ(packed_copies(net.graph), 1);
+}
+
+TEST(PlanCache, StoreKeepsOneIdleFormOfWeightsThatAreInUse) {
+  WeightStore store(ThreadPool::shared());
+  const Tensor source = rows_of(1);
+  std::string packings;
+  const auto use = [&](const std::string& layout) {
+    auto packed = store.pack(source, layout, 1, [&](std::byte* /*unused*/) { packings += layout; });
+    store.forget_unused();
+    return packed;
+  };
+  auto held = use("a");
+  for (const char* layout : {"b", "a", "b", "c", "b", "a"}) {
+    held = use(layout);
+    store.forget_unused();
+  }
+  EXPECT_EQ(packings, "abca");
+  held.reset();
+  store.forget_unused();
+  use("a");
+  EXPECT_EQ(packings, "abcaa");
 }
 
 TEST(PlanCache, ThreadsPlanAndEvictAtOnce) {
