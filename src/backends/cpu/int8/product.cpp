@@ -226,6 +226,7 @@ Binding bind_product(const Problem& problem) {
 }
 
 // The scales of quantised outputs are powers of two, so that no step rounds but those that must.
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long examples take two lines
 constexpr std::string_view kTests[] = {
     "jumar.IntegerLinear u8[1,4]~255,255 const:i8[4,1]~127,127",
     "jumar.IntegerLinear u8[9,2000]~255,255 const:i8[2000,17]~-128,-128 _ _ _ u8(0) i8(127)",
@@ -259,6 +260,7 @@ constexpr std::string_view kBenchmarks[] = {
     "pads=[1,1,1,1]",
     "jumar.IntegerLinear u8[128,384] const:i8[384,1536] _ _ _ _ _ f32(1) f32(1)",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 const CandidateRegistration kRow({.name = "integer_product",
                                   .operators = "nhwc.IntegerConv jumar.IntegerLinear",
