@@ -55,7 +55,9 @@ struct PairedKernels {
   int64_t tile_rows;
   void (*multiply)(const PairedPanelProduct& product);
   // Multiplies a row by `factors`, and writes it at length one to `depth` floats, rounded up to 3 * lanes.
-  PairedLine (*prepare_row)(const float* row, const float* factors, int64_t depth, float* prepared);
+  // Meanwhile it fetches `next_row`.
+  PairedLine (*prepare_row)(const float* row, const float* factors, int64_t depth, float* prepared,
+                            const float* next_row);
   // Adds the squares in each row of a [rows][width] panel to `sums`.
   void (*add_squares)(const float* panel, int64_t rows, int64_t width, float* sums);
   // Divides the rows of a [depth][width] panel by `factors` and makes it `b`, in place. Its depth is rounded up to 3.

@@ -172,6 +172,11 @@ HWY_INLINE void for_each_chunk(const float* row, const float* factors, int64_t d
   visit(k, terms);
 }
 
+HWY_INLINE void fetch_chunk(const float* chunk) {
+  JUMAR_UNROLL
+  for (int64_t i = 0; i < kChunk; i += kLineBytes / sizeof(float)) __builtin_prefetch(chunk + i, 0, 2);
+}
+
 // For a row whose squares may leave the range of a float.
 HWY_NOINLINE float careful_length(const float* row, const float* factors, int64_t depth) {
   double sum = 0;
@@ -182,9 +187,11 @@ HWY_NOINLINE float careful_length(const float* row, const float* factors, int64_
   return sum == 0 ? 0 : static_cast<float>(std::clamp(std::sqrt(sum), 0x1p-126, 0x1p126));
 }
 
-HWY_FLATTEN PairedLine prepare_row(const float* row, const float* factors, int64_t depth, float* prepared) {
+HWY_FLATTEN PairedLine prepare_row(const float* row, const float* factors, int64_t depth, float* prepared,
+                                   const float* next_row) {
   Floats squares[kTermsPerStep] = {splat(0), splat(0), splat(0)};
-  for_each_chunk(row, factors, depth, [&](int64_t, const Floats* terms) HWY_ATTR {
+  for_each_chunk(row, factors, depth, [&](int64_t k, const Floats* terms) HWY_ATTR {
+    fetch_chunk(prepared + k);
     JUMAR_UNROLL
     for (int i = 0; i < kTermsPerStep; ++i) squares[i] = hn::MulAdd(terms[i], terms[i], squares[i]);
   });
@@ -193,6 +200,7 @@ HWY_FLATTEN PairedLine prepare_row(const float* row, const float* factors, int64
   const Floats inverse = splat(length == 0 ? 0 : 1 / length);
   Floats excess = splat(0);
   for_each_chunk(row, factors, depth, [&](int64_t k, Floats* terms) HWY_ATTR {
+    fetch_chunk(next_row + k);
     JUMAR_UNROLL
     for (int i = 0; i < kTermsPerStep; ++i) store(terms[i] *= inverse, prepared + k + i * kLanes);
     excess = hn::MulAdd(terms[0], terms[1], excess);

@@ -189,10 +189,13 @@ PairedProduct::Rows PairedProduct::block(int64_t index, float* scratch) const {
 }
 
 void PairedProduct::prepare(const ProductOperands& operands, const Rows& rows, int64_t begin, int64_t end) const {
+  const auto source = [&](int64_t index) {
+    const int64_t row = rows.first + std::min(index, end - 1);
+    return operands.a + operands.a_pitch * (operands.a_rows != nullptr ? operands.a_rows[row] : row);
+  };
   for (int64_t index = begin; index < end; ++index) {
-    const int64_t row = operands.a_rows != nullptr ? operands.a_rows[rows.first + index] : rows.first + index;
-    rows.lines[index] = kernels_->prepare_row(operands.a + row * operands.a_pitch, operands.packed, shape_.depth,
-                                              rows.data + index * pitch_);
+    rows.lines[index] = kernels_->prepare_row(source(index), operands.packed, shape_.depth, rows.data + index * pitch_,
+                                              source(index + 1));
   }
 }
 
