@@ -14,10 +14,6 @@ constexpr int kDeepestProduct = 4;
 
 bool is_about(double value, double expected) { return std::abs(value - expected) <= 1e-5 * std::abs(expected); }
 
-bool Monomial::is(double expected, ValueId value, size_t power) const {
-  return is_about(coefficient, expected) && factors == std::vector<ValueId>(power, value);
-}
-
 bool Patterns::gives_floats(const Node& node) const {
   const Tensor& output = tensor(node.output(0));
   return output.element() == DataType::float32 && output.count() > 0 &&

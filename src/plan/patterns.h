@@ -13,9 +13,6 @@ namespace jumar {
 struct Monomial {
   double coefficient = 1;
   std::vector<ValueId> factors;
-
-  // Whether this is `expected` times `value` to the given power.
-  bool is(double expected, ValueId value, size_t power = 1) const;
 };
 
 // Equal but for the rounding of a constant that was written with six digits.
