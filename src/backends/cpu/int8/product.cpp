@@ -17,6 +17,9 @@ using Panel = IntegerWeights::Panel;
 
 // Below this many products of words (a few microseconds), another thread costs more than it saves.
 constexpr int64_t kTaskWork = int64_t{1} << 17;
+// What an output costs besides, in the same unit. Counting it shares the shallow layers too, whose data then stays with
+// the threads that have it from the layer before.
+constexpr int64_t kEpilogueWork = 16;
 // Weights that fit in L2 are swept over few rows at a time, which then stay in L1. Larger ones must be fetched anew for
 // each block of rows.
 constexpr int64_t kFewRows = 48;
@@ -122,7 +125,7 @@ class Product {
     const bool weights_fit = 4 * words <= cache_sizes().level2 / 2;
     int64_t blocks =
         divide_up(rows, weights_fit ? std::clamp(kTaskWork * panels / words, kFewRows, kManyRows) : kManyRows);
-    is_threaded_ = problem.threads > 1 && rows >= divide_up(2 * kTaskWork, words * (shape.is_depthwise() ? 2 : 1));
+    is_threaded_ = problem.threads > 1 && rows >= divide_up(2 * kTaskWork, words + kEpilogueWork * weights_.slots);
     if (is_threaded_) {
       // Enough tasks that the threads end together, while each still has a few tiles.
       blocks =
