@@ -176,6 +176,7 @@ Binding bind_attention(const Problem& problem) {
 }
 
 constexpr std::string_view kTests[] = {
+    // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): the examples are longer than a line
     "jumar.Attention f32[1] f32[1] f32[1] sizes=[1,1,1,1,1] query=[0,0,0] key=[0,0,0] value=[0,0,0] output=[0,0,0] "
     "shape=[1]",
     // Three heads, side by side in the rows of their projections.
