@@ -11,6 +11,8 @@ void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds) {
   lower_quantized(graph);
   recognize_activations(graph);
   recognize_group_normalizations(graph);
+  simplify_copies(graph);
+  fold_space_to_depth(graph);
   lower_products(graph);
   propagate(graph, Folding::everything, folds);
   use_channels_last(graph);
@@ -19,7 +21,6 @@ void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds) {
   fuse_attention(graph);
   fuse_epilogues(graph);
   fuse_quantization(graph);
-  simplify_copies(graph);
   gate_weights(graph);
   use_fft_tiles(graph);
   fuse_depth_first(graph, threads);

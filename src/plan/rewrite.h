@@ -33,6 +33,8 @@ void fuse_quantization(Graph& graph);
 // Makes a Slice of a Slice one Slice. Where a Concat joins again all the parts of a Split, it reads what was split,
 // which can then be computed in place.
 void simplify_copies(Graph& graph);
+// Takes four strided Slices and their Concat into the convolution that follows.
+void fold_space_to_depth(Graph& graph);
 // Moves a channel gate, as in squeeze-and-excite, from a large image to the small weights of the next convolution.
 void gate_weights(Graph& graph);
 // Joins convolutions and pooling into an nhwc.Chain where the images between them would not fit in the cache.

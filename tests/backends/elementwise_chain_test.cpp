@@ -96,7 +96,7 @@ TEST_F(ElementwiseChain, DoesNotRepeatWorkUnderABroadcast) {
 }
 
 TEST_F(ElementwiseChain, LeavesOperatorsWithoutAKernel) {
-  EXPECT_EQ(fuse({add("Neg", {add("Atan", {add("Neg", {input({19})})})})}), "Neg Atan Neg");
+  EXPECT_EQ(fuse({add("Neg", {add("Shrink", {add("Neg", {input({19})})})})}), "Neg Shrink Neg");
 }
 
 TEST_F(ElementwiseChain, EndsInANodeThatNeedsNoKernel) {

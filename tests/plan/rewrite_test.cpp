@@ -86,6 +86,21 @@ TEST(Rewrite, SliceOfSliceIsOneCopy) {
   expect_steps(net, "Slice");
 }
 
+TEST(Rewrite, SpaceToDepthJoinsTheConvolution) {
+  for (const int64_t height : {8, 7}) {  // an odd size has no whole phases, and is left alone
+    ChannelsLastNet net;
+    const ValueId x = net.transpose(net.input({2, height, 10, 3}), {0, 3, 1, 2});
+    std::vector<ValueId> phases;
+    for (const Shape& start : {Shape{0, 0}, Shape{1, 0}, Shape{1, 1}, Shape{0, 1}}) {
+      phases.push_back(
+          net.add("Slice", {x, net.list(start), net.list({height / 2 * 2, 10}), net.list({2, 3}), net.list({2, 2})}));
+    }
+    net.finish(net.conv(net.add("Concat", phases, {{"axis", 1}}), 5, 3));
+    EXPECT_EQ(steps_of(net) == "nhwc.Conv", height == 8);
+    expect_matches_reference(net);
+  }
+}
+
 TEST(Rewrite, RejoinedSplitIsComputedInPlace) {
   ChannelsLastNet net;
   const std::vector<ValueId> halves =

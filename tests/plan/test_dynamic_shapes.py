@@ -66,7 +66,12 @@ def test_large_steps_after_a_computed_shape(toolkit, tmp_path, nodes):
         r = Reshape(x, shape) {nodes}
     }}"""
     path = save_model(parse_model(text, {"scale": random(32)}), tmp_path)
-    inputs = {"shape": integers(120, 20, 32), "axes": integers(1), "ends": integers(17), "larger": integers(120, 20, 64)}
+    inputs = {
+        "shape": integers(120, 20, 32),
+        "axes": integers(1),
+        "ends": integers(17),
+        "larger": integers(120, 20, 64),
+    }
     check(toolkit, path, x=random(76800), **inputs)
 
 

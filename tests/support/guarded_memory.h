@@ -27,7 +27,7 @@ class GuardedMemory {
     mapping_ = mmap(nullptr, mapped_bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(mapping_ != MAP_FAILED, "cannot map {} bytes", mapped_bytes_);
     std::byte* first = static_cast<std::byte*>(mapping_) + page;
-    require(mprotect(first, usable, PROT_READ | PROT_WRITE) == 0, "cannot unlock {} bytes", usable);
+    require(usable == 0 || mprotect(first, usable, PROT_READ | PROT_WRITE) == 0, "cannot unlock {} bytes", usable);
     std::memset(first, static_cast<int>(kPoison), usable);
     data_ = flush == Flush::start ? first : first + usable - bytes;
   }

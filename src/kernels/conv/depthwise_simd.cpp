@@ -10,6 +10,8 @@ namespace {
 // Neighbouring outputs that share their loads. Seven divides the widths of networks made for 224 pixels, hides the
 // FMA latency, and with five weights still fits in 16 registers.
 constexpr int kPixels = 7;
+// In floats: three such rows do not stay in L1.
+constexpr int64_t kLongRow = 4096;
 
 template <bool Whole>
 HWY_INLINE Floats load_bias(const DepthwiseRow& row, int64_t channel) {
@@ -72,6 +74,12 @@ HWY_INLINE void convolve_block(const DepthwiseRow& row, int64_t x, int64_t first
         if (0 <= tap && tap < Width) sums[pixel] = hn::MulAdd(value, weights[tap], sums[pixel]);
       }
     }
+  }
+  if (row.input_width * pitch >= kLongRow && row.row_count > 0) {
+    // Of the rows, only the last is new to the cache. The hardware does not follow this order of access.
+    const float* ahead = row.inputs[row.row_count - 1] + offset + kPixels * Stride * pitch;
+    JUMAR_UNROLL
+    for (int i = 0; i < kPixels * Stride; ++i, step(ahead, pitch)) __builtin_prefetch(ahead);
   }
   if (row.addend != nullptr) {
     // The addend may be the output, so no pixel may be finished twice.

@@ -45,12 +45,17 @@ struct StridedMatrix {
   int64_t column_stride;
 };
 
+inline constexpr int64_t kMostDotColumns = 4;
+
 struct GemmKernels {
   int64_t lanes;
   int64_t panel_vectors;   // the fastest width of a panel
   int64_t widest_vectors;  // the most that multiply() takes
   int64_t tile_rows;       // that it does at once, at the fastest width
   void (*multiply)(const PanelProduct& product);
+  // The same for so few columns that a panel would be mostly padding: the vectors run along the depth instead. `b` is
+  // [columns][depth], and the rows of `a` are evenly spaced and one segment each.
+  void (*multiply_by_dots)(const PanelProduct& product);
   // Writes [depth][columns rounded up to whole vectors], with zeros in the extra columns.
   void (*pack)(const StridedMatrix& source, int64_t depth, int64_t columns, float* panel);
 };

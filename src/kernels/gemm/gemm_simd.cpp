@@ -163,6 +163,24 @@ void multiply(const PanelProduct& p) {
   kTiles[vectors - 1][height - 1](p, sweep, taller_rows, p.rows);
 }
 
+void multiply_by_dots(const PanelProduct& p) {
+  const int64_t depth = p.segment_length;
+  const int64_t whole = depth / kLanes * kLanes;
+  for (int64_t row = 0; row < p.rows; ++row) {
+    const float* a = p.a + row * p.a_pitch;
+    for (int64_t column = 0; column < p.columns; ++column) {
+      const float* b = p.b + column * depth;
+      Floats sums =
+          whole < depth ? load_first(a + whole, depth - whole) * load_first(b + whole, depth - whole) : splat(0);
+      for (int64_t k = 0; k < whole; k += kLanes) sums = hn::MulAdd(load(a + k), load(b + k), sums);
+      float sum = hn::GetLane(hn::SumOfLanes(kFloatTag, sums));
+      if (p.bias != nullptr) sum += p.bias[column];
+      if (p.addend != nullptr) sum += p.addend[row * p.addend_pitch + column];
+      p.c[row * p.c_pitch + column] = std::min(std::max(sum, p.low), p.high);
+    }
+  }
+}
+
 // Packs four columns whose elements are adjacent along the depth, by 4 x 4 transposes.
 HWY_INLINE void pack_four_columns(const float* source, int64_t stride, int64_t depth, float* panel, int64_t width) {
   const hn::FixedTag<float, 4> four;
@@ -209,7 +227,8 @@ void pack(const StridedMatrix& source, int64_t depth, int64_t columns, float* pa
   }
 }
 
-constexpr GemmKernels kGemm{kLanes, kPanelVectors, kWidestVectors, tile_rows(kPanelVectors), multiply, pack};
+constexpr GemmKernels kGemm{kLanes,           kPanelVectors, kWidestVectors, tile_rows(kPanelVectors), multiply,
+                            multiply_by_dots, pack};
 
 }  // namespace
 }  // namespace jumar::kernels::HWY_NAMESPACE

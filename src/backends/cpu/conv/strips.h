@@ -26,9 +26,9 @@ struct StripWindow {
   int64_t overlap() const { return std::max<int64_t>(0, reach({0, 1}).count() - height.stride); }
 };
 
-// What the buffers of one chain may take: a third of L2. The rest is for the weights, and for the input and output on
+// What the buffers of one chain may take: half of L2. The rest is for the weights, and for the input and output on
 // their way.
-inline int64_t strip_buffer_budget() { return cache_sizes().level2 / 3; }
+inline int64_t strip_buffer_budget() { return cache_sizes().level2 / 2; }
 
 // Nothing unless the node is a 2-D nhwc.Conv or nhwc.MaxPool each of whose windows meets the image.
 std::optional<StripWindow> strip_window(const Call& call);

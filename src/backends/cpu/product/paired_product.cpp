@@ -54,7 +54,7 @@ bool is_dense(std::span<const float> weights) {
 
 bool pairs_well(const PairedShape& shape, const Tensor& weights, Isa isa) {
   // In a smaller product, the work around the sums takes what the pairs save.
-  const bool is_large = shape.columns >= 96 && shape.depth >= 96;
+  const bool is_large = std::min(shape.columns, shape.depth) >= 64 && shape.columns * shape.depth >= 128 * 128;
   return has_spare_adders(isa) && is_large && weights.has_data() && is_dense(weights.values<float>());
 }
 
