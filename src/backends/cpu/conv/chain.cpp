@@ -187,6 +187,7 @@ class ChainBinder {
     node.attributes.erase("ceil_mode");
     node.attributes.set({"pads", pads});
     std::vector<Tensor> inputs;
+    inputs.reserve(layer.sources.size());
     for (const int source : layer.sources) inputs.push_back(source == kNone ? Tensor() : problem_.input(source));
     inputs[0] = Tensor::placeholder(
         {DataType::float32, {1, present.count(), width.input, body_.tensor(node.inputs[0]).dim(-1)}});

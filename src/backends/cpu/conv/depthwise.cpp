@@ -106,8 +106,7 @@ Binding bind_depthwise(const Problem& problem) {
 constexpr std::string_view kTests[] = {
     "nhwc.Conv f32[2,9,17,35] const:f32[35,1,3,3] const:f32[35] f32[2,9,17,35] group=35 pads=[1,1,1,1]",
     "nhwc.Conv f32[1,15,16,19] const:f32[19,1,3,3] group=19 strides=[2,2] auto_pad=SAME_UPPER activation=Swish",
-    "nhwc.Conv f32[1,7,7,32] const:f32[32,1,5,5] const:f32[32] group=32 pads=[2,2,2,2] activation=Clip alpha=0.0 "
-    "beta=1.0",
+    "nhwc.Conv f32[1,7,7,32] const:f32[32,1,5,5] group=32 pads=[2,2,2,2] activation=Clip alpha=0.0 beta=1.0",
     "nhwc.Conv f32[1,9,31,5] f32[5,1,5,5] f32[5] group=5 pads=[2,2,2,2] strides=[2,2]",
     "nhwc.Conv f32[1,8,15,17] const:f32[17,1,7,7] const:f32[17] group=17 pads=[3,3,3,3]",
     "nhwc.Conv f32[1,6,12,9] const:f32[9,1,3,3] const:f32[9] group=9 pads=[4,3,0,2]",

@@ -95,7 +95,7 @@ Binding bind_direct(const Problem& problem) {
 constexpr std::string_view kTests[] = {
     "nhwc.Conv f32[2,5,7,19] const:f32[37,19,1,1] const:f32[37] f32[2,5,7,37] activation=Clip alpha=0.0 beta=6.0",
     "nhwc.Conv f32[1,9,7,8] const:f32[16,8,1,1] strides=[2,2]",
-    "nhwc.Conv f32[1,11,13,97] const:f32[101,97,1,1] const:f32[101] strides=[2,2] activation=Swish",
+    "nhwc.Conv f32[1,11,13,127] const:f32[131,127,1,1] const:f32[131] strides=[2,2] activation=Swish",
     "nhwc.Conv f32[1,4,3,5] const:f32[3,5,1,1] const:f32[3] pads=[2,0,1,3]",
     "nhwc.Conv f32[1,23,21,3] const:f32[64,3,7,7] const:f32[64] strides=[2,2] pads=[3,3,3,3] activation=Swish",
     "nhwc.Conv f32[2,8,9,21] f32[13,21,3,2] f32[13] strides=[1,3]",
