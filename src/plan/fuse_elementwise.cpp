@@ -1,7 +1,6 @@
 #include "plan/fuse_elementwise.h"
 
 #include <algorithm>
-#include <map>
 
 #include "backends/cpu/elementwise_program.h"
 #include "graph/edit.h"

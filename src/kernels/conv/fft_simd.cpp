@@ -13,6 +13,10 @@ constexpr int64_t kElement = 2 * kLanes;
 constexpr int64_t kLineFloats = 16;
 
 struct Complex {
+  // Written out, because GCC compiles an implicit constructor for the baseline CPU.
+  HWY_INLINE Complex() {}  // NOLINT(modernize-use-equals-default)
+  HWY_INLINE Complex(Floats x, Floats y) : re(x), im(y) {}
+
   Floats re;
   Floats im;
 };

@@ -110,8 +110,7 @@ constexpr std::string_view kTests[] = {
     "nhwc.Conv f32[1,9,31,5] f32[5,1,5,5] f32[5] group=5 pads=[2,2,2,2] strides=[2,2]",
     "nhwc.Conv f32[1,8,15,17] const:f32[17,1,7,7] const:f32[17] group=17 pads=[3,3,3,3]",
     "nhwc.Conv f32[1,6,12,9] const:f32[9,1,3,3] const:f32[9] group=9 pads=[4,3,0,2]",
-    "nhwc.Conv f32[1,9,9,21] const:f32[21,1,2,4] _ _ const:f32[21] group=21 dilations=[3,2] strides=[1,3] "
-    "activation=PRelu",
+    "nhwc.Conv f32[1,9,9,21] f32[21,1,2,4] _ _ f32[21] group=21 dilations=[3,2] strides=[1,3] activation=PRelu",
     "nhwc.Conv f32[2,40,1] const:f32[1,1,3] pads=[1,1]",
     "nhwc.Conv f32[2,4,5,9,18] const:f32[18,1,3,3,3] group=18 pads=[1,1,1,1,1,1]",
     "nhwc.Conv f32[1,33,30,40] const:f32[40,1,3,3] const:f32[40] group=40",
