@@ -34,7 +34,7 @@ REFUSED = {
     },
 }
 
-# These expect a result below -128 to wrap around. The specification and ONNX Runtime saturate it.
+# These expect a result below -128 to wrap around. The specification, ONNX Runtime and onnx 1.24 saturate it.
 WRAPPING = [f"qlinearmatmul_{rank}D_int8_float{bits}" for rank in (2, 3) for bits in (16, 32)]
 
 # These expect one particular draw of unseeded random numbers, so only the type and the shape can be compared.
