@@ -1,4 +1,4 @@
-// AscendCL's basic types, data buffers and small helpers.
+// AscendCL's basic types, data buffers, tensor descriptions and small helpers.
 //
 // Every function may be called from any thread. A failure leaves its cause for aclGetRecentErrMsg. Handles are
 // checked: using one that has been destroyed is an error, not a crash.
@@ -14,6 +14,9 @@
 
 #define ACL_FUNC_VISIBILITY __attribute__((visibility("default")))
 
+#define ACL_TENSOR_SHAPE_RANGE_NUM 2  // a range is its least and its greatest size
+#define ACL_UNKNOWN_RANK 0xFFFFFFFFFFFFFFFE
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -22,7 +25,9 @@ typedef int aclError;         // ACL_SUCCESS, or one of the codes in error_codes
 typedef uint16_t aclFloat16;  // the bits of an IEEE 754 half
 typedef void* aclrtContext;
 typedef void* aclrtStream;
+typedef void* aclrtEvent;
 typedef struct aclDataBuffer aclDataBuffer;
+typedef struct aclTensorDesc aclTensorDesc;
 
 typedef enum {
   ACL_DT_UNDEFINED = -1,
@@ -83,6 +88,55 @@ ACL_FUNC_VISIBILITY void* aclGetDataBufferAddr(const aclDataBuffer* dataBuffer);
 ACL_FUNC_VISIBILITY size_t aclGetDataBufferSizeV2(const aclDataBuffer* dataBuffer);
 // The older form, which fails from 4 GiB up.
 ACL_FUNC_VISIBILITY uint32_t aclGetDataBufferSize(const aclDataBuffer* dataBuffer);
+
+// Describes a dense tensor. A dimension of -1 is unknown, and the one dimension -2 stands for an unknown rank.
+// ACL_DT_UNDEFINED describes an optional input that is left out. Null on failure.
+ACL_FUNC_VISIBILITY aclTensorDesc* aclCreateTensorDesc(aclDataType dataType, int numDims, const int64_t* dims,
+                                                       aclFormat format);
+// Does nothing for null. Queued work does not need the description.
+ACL_FUNC_VISIBILITY void aclDestroyTensorDesc(const aclTensorDesc* desc);
+
+// ACL_DT_UNDEFINED on failure.
+ACL_FUNC_VISIBILITY aclDataType aclGetTensorDescType(const aclTensorDesc* desc);
+// ACL_FORMAT_UNDEFINED on failure.
+ACL_FUNC_VISIBILITY aclFormat aclGetTensorDescFormat(const aclTensorDesc* desc);
+// The bytes and the elements. An unknown dimension counts as the top of its range; without one, both give 0.
+ACL_FUNC_VISIBILITY size_t aclGetTensorDescSize(const aclTensorDesc* desc);
+ACL_FUNC_VISIBILITY size_t aclGetTensorDescElementCount(const aclTensorDesc* desc);
+// The rank, or ACL_UNKNOWN_RANK; 0 on failure.
+ACL_FUNC_VISIBILITY size_t aclGetTensorDescNumDims(const aclTensorDesc* desc);
+ACL_FUNC_VISIBILITY aclError aclGetTensorDescDimV2(const aclTensorDesc* desc, size_t index, int64_t* dimSize);
+// The older form, which gives -1 on failure.
+ACL_FUNC_VISIBILITY int64_t aclGetTensorDescDim(const aclTensorDesc* desc, size_t index);
+
+// One range for each dimension. A greatest size of -1 means no bound.
+ACL_FUNC_VISIBILITY aclError aclSetTensorShapeRange(aclTensorDesc* desc, size_t dimsCount,
+                                                    int64_t dimsRange[][ACL_TENSOR_SHAPE_RANGE_NUM]);
+// Writes two values. Without a range, they are the size twice, or 0 and -1 for an unknown size.
+ACL_FUNC_VISIBILITY aclError aclGetTensorDescDimRange(const aclTensorDesc* desc, size_t index, size_t dimRangeNum,
+                                                      int64_t* dimRange);
+
+// The name serves messages only: an operator's inputs go by their order.
+ACL_FUNC_VISIBILITY void aclSetTensorDescName(aclTensorDesc* desc, const char* name);
+// Empty on failure. The text lasts until the description is renamed or destroyed.
+ACL_FUNC_VISIBILITY const char* aclGetTensorDescName(aclTensorDesc* desc);
+
+// Replace the format and the shape that the description was created with.
+ACL_FUNC_VISIBILITY aclError aclSetTensorOriginFormat(aclTensorDesc* desc, aclFormat format);
+ACL_FUNC_VISIBILITY aclError aclSetTensorOriginShape(aclTensorDesc* desc, int numDims, const int64_t* dims);
+// Say how the tensor lies in memory. Operators refuse a layout that would reorder the elements.
+ACL_FUNC_VISIBILITY aclError aclSetTensorFormat(aclTensorDesc* desc, aclFormat format);
+ACL_FUNC_VISIBILITY aclError aclSetTensorShape(aclTensorDesc* desc, int numDims, const int64_t* dims);
+
+// Makes an operator's input a constant, by copying all its bytes from host memory. Its data buffer is then not read.
+ACL_FUNC_VISIBILITY aclError aclSetTensorConst(aclTensorDesc* desc, void* dataBuffer, size_t length);
+// Says that an operator's input is in host memory. It is then read during the call, not when the stream gets to it.
+ACL_FUNC_VISIBILITY aclError aclSetTensorPlaceMent(aclTensorDesc* desc, aclMemType memType);
+
+// One of a list of descriptions that the library has made. It lasts as long as the list. Null on failure.
+ACL_FUNC_VISIBILITY aclTensorDesc* aclGetTensorDescByIndex(aclTensorDesc* desc, size_t index);
+// Where the tensor's data is, in a description that the library has made; otherwise null.
+ACL_FUNC_VISIBILITY void* aclGetTensorDescAddress(const aclTensorDesc* desc);
 
 // The chip that Jumar stands in for: JUMAR_SOC, or else "Ascend310".
 ACL_FUNC_VISIBILITY const char* aclrtGetSocName(void);

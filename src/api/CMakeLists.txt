@@ -1,4 +1,4 @@
-jumar_room(USES runtime)
+jumar_room(USES runtime media compiler)
 target_include_directories(jumar_api PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
 add_library(ascendcl SHARED)
