@@ -1,4 +1,4 @@
-// AscendCL's devices, contexts, streams and memory.
+// AscendCL's devices, contexts, streams, events, callbacks and memory. docs/streams.md explains how they work together.
 #ifndef JUMAR_ACL_RT_H
 #define JUMAR_ACL_RT_H
 
@@ -7,6 +7,8 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+#define ACL_EVENT_TIME_LINE 0x00000008U
 
 typedef enum aclrtRunMode { ACL_DEVICE = 0, ACL_HOST = 1 } aclrtRunMode;
 
@@ -70,10 +72,14 @@ typedef enum aclrtGroupAttr {
   ACL_GROUP_GROUPID_INT = 5
 } aclrtGroupAttr;
 
+typedef struct aclrtExceptionInfo aclrtExceptionInfo;
+typedef void (*aclrtCallback)(void* userData);
+typedef void (*aclrtExceptionInfoCallback)(aclrtExceptionInfo* exceptionInfo);
+
 // Always ACL_HOST, so programs copy to and from the device as they would with a PCIe card.
 ACL_FUNC_VISIBILITY aclError aclrtGetRunMode(aclrtRunMode* runMode);
 
-// How many devices there are. They are numbered from 0.
+// How many devices there are: JUMAR_DEVICES, or else 1. They are numbered from 0.
 ACL_FUNC_VISIBILITY aclError aclrtGetDeviceCount(uint32_t* count);
 // Makes the device's default context this thread's current one, creating it and its default stream if need be.
 ACL_FUNC_VISIBILITY aclError aclrtSetDevice(int32_t deviceId);
@@ -81,39 +87,112 @@ ACL_FUNC_VISIBILITY aclError aclrtSetDevice(int32_t deviceId);
 ACL_FUNC_VISIBILITY aclError aclrtResetDevice(int32_t deviceId);
 // The device of this thread's current context.
 ACL_FUNC_VISIBILITY aclError aclrtGetDevice(int32_t* deviceId);
-// Waits for the work of the current context.
+// Waits for every stream of the current device. Fails as aclrtSynchronizeStream would for the current context's.
 ACL_FUNC_VISIBILITY aclError aclrtSynchronizeDevice(void);
+// Gives 1 for any two different devices, and 0 for a device and itself.
+ACL_FUNC_VISIBILITY aclError aclrtDeviceCanAccessPeer(int32_t* canAccessPeer, int32_t deviceId, int32_t peerDeviceId);
+// Allows copies between the current device and another one. `flags` must be 0.
+ACL_FUNC_VISIBILITY aclError aclrtDeviceEnablePeerAccess(int32_t peerDeviceId, uint32_t flags);
+// Undoes aclrtDeviceEnablePeerAccess.
+ACL_FUNC_VISIBILITY aclError aclrtDeviceDisablePeerAccess(int32_t peerDeviceId);
 
 // Creates a context with a default stream, and makes it this thread's current one.
 ACL_FUNC_VISIBILITY aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId);
-// Destroys a context that aclrtCreateContext made.
+// Destroys a context that aclrtCreateContext made, once the work on its streams is done.
 ACL_FUNC_VISIBILITY aclError aclrtDestroyContext(aclrtContext context);
 // Chooses the context for this thread's further calls. Threads may share one.
 ACL_FUNC_VISIBILITY aclError aclrtSetCurrentContext(aclrtContext context);
 // Fails with ACL_ERROR_RT_CONTEXT_NULL if this thread has none.
 ACL_FUNC_VISIBILITY aclError aclrtGetCurrentContext(aclrtContext* context);
 
-// Creates a stream in the current context.
+// Creates a stream in the current context. Where work is queued or awaited, a null stream means the current context's
+// default stream.
 ACL_FUNC_VISIBILITY aclError aclrtCreateStream(aclrtStream* stream);
-// Destroys a stream that aclrtCreateStream made.
+// Destroys a stream that aclrtCreateStream made, once its work is done. Synchronise it first.
 ACL_FUNC_VISIBILITY aclError aclrtDestroyStream(aclrtStream stream);
-// Waits for the stream's work. Null means the current context's default stream.
+// Waits for the stream's work. If a task has failed since the last call, this fails with the first one's code.
 ACL_FUNC_VISIBILITY aclError aclrtSynchronizeStream(aclrtStream stream);
+// Holds the stream's later work up until the event's latest record is complete. Without a record it does nothing.
+ACL_FUNC_VISIBILITY aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event);
+
+// Creates an event, which has no record yet.
+ACL_FUNC_VISIBILITY aclError aclrtCreateEvent(aclrtEvent* event);
+// The same whatever the flag, since every event can be both awaited and timed.
+ACL_FUNC_VISIBILITY aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t flag);
+// Destroys an event at once. Streams that wait for its record go on doing so.
+ACL_FUNC_VISIBILITY aclError aclrtDestroyEvent(aclrtEvent event);
+// Gives the event a new record, which is complete when the work now on the stream is done.
+ACL_FUNC_VISIBILITY aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream);
+// Takes the event's record away, when the work now on the stream is done.
+ACL_FUNC_VISIBILITY aclError aclrtResetEvent(aclrtEvent event, aclrtStream stream);
+// Whether the event has a complete record.
+ACL_FUNC_VISIBILITY aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus* status);
+// The older form of aclrtQueryEventStatus, with the opposite values.
+ACL_FUNC_VISIBILITY aclError aclrtQueryEvent(aclrtEvent event, aclrtEventStatus* status);
+// Whether every stream has got past its aclrtStreamWaitEvent for this event.
+ACL_FUNC_VISIBILITY aclError aclrtQueryEventWaitStatus(aclrtEvent event, aclrtEventWaitStatus* status);
+// Waits for the event's record, if it has one. Fails if a task did between the stream's previous record and this one.
+ACL_FUNC_VISIBILITY aclError aclrtSynchronizeEvent(aclrtEvent event);
+// The milliseconds between two complete records.
+ACL_FUNC_VISIBILITY aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent, aclrtEvent endEvent);
+
+// Chooses the thread that runs the stream's callbacks. `threadId` is its pthread_t. A thread may serve many streams.
+ACL_FUNC_VISIBILITY aclError aclrtSubscribeReport(uint64_t threadId, aclrtStream stream);
+// Undoes aclrtSubscribeReport. Synchronise the stream first: blocking callbacks that have not started are dropped.
+ACL_FUNC_VISIBILITY aclError aclrtUnSubscribeReport(uint64_t threadId, aclrtStream stream);
+// Has the subscribed thread call fn(userData) when the work now on the stream is done. With ACL_CALLBACK_BLOCK, later
+// work and synchronisation wait for it to return.
+ACL_FUNC_VISIBILITY aclError aclrtLaunchCallback(aclrtCallback fn, void* userData, aclrtCallbackBlockType blockType,
+                                                 aclrtStream stream);
+// Waits up to `timeout` milliseconds (-1: without limit) for callbacks for this thread, and runs them. Fails with
+// ACL_ERROR_RT_REPORT_TIMEOUT if none came by then, or by the time that the thread's last subscription ended.
+ACL_FUNC_VISIBILITY aclError aclrtProcessReport(int32_t timeout);
+
+// Sets the function that is called for each task that fails, on the thread that ran it. Null removes it.
+ACL_FUNC_VISIBILITY aclError aclrtSetExceptionInfoCallback(aclrtExceptionInfoCallback callback);
+// The failed task's number. `info` lasts until the callback returns; for null these four give 0xFFFFFFFF.
+ACL_FUNC_VISIBILITY uint32_t aclrtGetTaskIdFromExceptionInfo(const aclrtExceptionInfo* info);
+// The number of its stream, as in error messages.
+ACL_FUNC_VISIBILITY uint32_t aclrtGetStreamIdFromExceptionInfo(const aclrtExceptionInfo* info);
+// The gettid() of the thread that queued it.
+ACL_FUNC_VISIBILITY uint32_t aclrtGetThreadIdFromExceptionInfo(const aclrtExceptionInfo* info);
+// Its device.
+ACL_FUNC_VISIBILITY uint32_t aclrtGetDeviceIdFromExceptionInfo(const aclrtExceptionInfo* info);
 
 // Allocates uninitialised memory on the current device, aligned to 64 bytes. `size` must not be 0. The policy is only
 // a hint.
 ACL_FUNC_VISIBILITY aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy policy);
-// Frees what aclrtMalloc gave.
+// The same as aclrtMalloc, since a CPU keeps its caches coherent.
+ACL_FUNC_VISIBILITY aclError aclrtMallocCached(void** devPtr, size_t size, aclrtMemMallocPolicy policy);
+// For that reason, this only checks its arguments.
+ACL_FUNC_VISIBILITY aclError aclrtMemFlush(void* devPtr, size_t size);
+// So does this.
+ACL_FUNC_VISIBILITY aclError aclrtMemInvalidate(void* devPtr, size_t size);
+// Frees what aclrtMalloc or aclrtMallocCached gave.
 ACL_FUNC_VISIBILITY aclError aclrtFree(void* devPtr);
 // Allocates uninitialised host memory, aligned to 64 bytes. `size` must not be 0.
 ACL_FUNC_VISIBILITY aclError aclrtMallocHost(void** hostPtr, size_t size);
 // Frees what aclrtMallocHost gave.
 ACL_FUNC_VISIBILITY aclError aclrtFreeHost(void* hostPtr);
-// Copies `count` bytes to `dst`, which has room for `destMax`.
+// The current device's share of the machine's memory, and how much of it is not allocated. `attr` makes no difference.
+ACL_FUNC_VISIBILITY aclError aclrtGetMemInfo(aclrtMemAttr attr, size_t* free, size_t* total);
+
+// Copies `count` bytes to `dst`, which has room for `destMax`. It does not wait for any stream.
 ACL_FUNC_VISIBILITY aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
                                          aclrtMemcpyKind kind);
 // Sets `count` bytes to the low byte of `value`. `devPtr` has room for `maxCount`, and may be host memory.
 ACL_FUNC_VISIBILITY aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count);
+// Copies `height` rows of `width` bytes. A pitch is the bytes from the start of one row to that of the next.
+ACL_FUNC_VISIBILITY aclError aclrtMemcpy2d(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width,
+                                           size_t height, aclrtMemcpyKind kind);
+
+// These three queue the same work on a stream. Leave the memory alone until that has been synchronised.
+ACL_FUNC_VISIBILITY aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count,
+                                              aclrtMemcpyKind kind, aclrtStream stream);
+ACL_FUNC_VISIBILITY aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count,
+                                              aclrtStream stream);
+ACL_FUNC_VISIBILITY aclError aclrtMemcpy2dAsync(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width,
+                                                size_t height, aclrtMemcpyKind kind, aclrtStream stream);
 
 #ifdef __cplusplus
 }

@@ -1,17 +1,22 @@
 #include "runtime/device.h"
 
+#include <bitset>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "base/environment.h"
-#include "runtime/misuse.h"
+#include "runtime/queue.h"
 
 namespace jumar::runtime {
 namespace {
 
+constexpr int kMaxDevices = 64;
+
 struct Device {
   int64_t users = 0;
   Handle default_context = Handle::null;
+  std::bitset<kMaxDevices> peers;
 };
 
 struct Devices {
@@ -31,20 +36,34 @@ thread_local Choice current;
 
 void check_device(int device) {
   if (device < 0 || device >= device_count()) {
-    fail(Misuse::no_such_device, "there is no device {}: the device count is {}, and ids start at 0", device,
-         device_count());
+    fail(Misuse::no_such_device, "there is no device {}: the device count is {} (JUMAR_DEVICES), and ids start at 0",
+         device, device_count());
   }
 }
 
 Handle add_context(int device, bool is_default) {
   const auto context = std::make_shared<Context>(Context{.device = device, .is_default = is_default});
+  if (!is_default) context->obligation = Obligation("a context", "aclrtDestroyContext");
   context->handle = Handles<Context>::add(context);
+  context->default_stream = Queue::open(context->handle, device);
   return context->handle;
+}
+
+void remove_context(Handle handle) {
+  for (const auto& queue : Queue::all()) {
+    if (queue->context() == handle) queue->drain();
+  }
+  const std::shared_ptr<Context> context = Handles<Context>::remove(handle);
+  context->obligation.meet();
+  context->default_stream->close();
 }
 
 }  // namespace
 
-int device_count() { return 1; }
+int device_count() {
+  static const auto count = static_cast<int>(environment_integer("JUMAR_DEVICES", 1, kMaxDevices).value_or(1));
+  return count;
+}
 
 const std::string& soc_name() { return immortal<SocName>().text; }
 
@@ -61,11 +80,13 @@ void set_device(int device) {
 void reset_device(int device) {
   check_device(device);
   auto& devices = immortal<Devices>();
-  const std::lock_guard lock(devices.mutex);
+  std::unique_lock lock(devices.mutex);
   Device& state = devices.list[device];
   // Programs that only ever create contexts still reset the device at their end.
-  if (state.users == 0) return;
-  if (--state.users == 0) Handles<Context>::remove(state.default_context);
+  if (state.users == 0 || --state.users != 0) return;
+  const Handle context = std::exchange(state, {}).default_context;
+  lock.unlock();  // the work that is left may call back
+  remove_context(context);
 }
 
 Handle create_context(int device) {
@@ -77,7 +98,7 @@ Handle create_context(int device) {
 void destroy_context(Handle context) {
   require(!Handles<Context>::share(context)->is_default,
           "this is the default context, which aclrtSetDevice made: aclrtResetDevice destroys it");
-  Handles<Context>::remove(context);
+  remove_context(context);
 }
 
 void set_current_context(Handle context) { current = {context, Handles<Context>::share(context)->device}; }
@@ -92,6 +113,33 @@ std::shared_ptr<const Context> current_context() {
   const std::lock_guard lock(devices.mutex);
   if (auto context = Handles<Context>::find(devices.list[current.device].default_context)) return context;
   fail(Misuse::no_context, "this thread's context has been destroyed: call aclrtSetDevice or aclrtSetCurrentContext");
+}
+
+BorrowedContext::BorrowedContext(Handle context, int device)
+    : own_context_(current.context), own_device_(current.device) {
+  current = {context, device};
+}
+
+BorrowedContext::~BorrowedContext() { current = {own_context_, own_device_}; }
+
+bool can_access_peer(int device, int peer) {
+  check_device(device);
+  check_device(peer);
+  return device != peer;
+}
+
+void set_peer_access(int peer, bool enabled) {
+  const int device = current_context()->device;
+  require(can_access_peer(device, peer), "device {} is the current device: a peer must be another one", peer);
+  auto& devices = immortal<Devices>();
+  const std::lock_guard lock(devices.mutex);
+  devices.list[device].peers[peer] = enabled;
+}
+
+bool has_peer_access(int device, int peer) {
+  auto& devices = immortal<Devices>();
+  const std::lock_guard lock(devices.mutex);
+  return devices.list[device].peers[peer];
 }
 
 }  // namespace jumar::runtime

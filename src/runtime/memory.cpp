@@ -1,87 +1,264 @@
 #include "runtime/memory.h"
 
-#include <cstring>
+#include <unistd.h>
+
+#include <algorithm>
+#include <deque>
+#include <fstream>
 #include <map>
 #include <mutex>
+#include <thread>
+#include <vector>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "runtime/device.h"
+#include "runtime/fenced_memory.h"
+#include "runtime/queue.h"
+#include "runtime/strict.h"
 
 namespace jumar::runtime {
 namespace {
 
 // A chip rounds each block up to 32 bytes and adds 32 more, and some programs stray into that.
 constexpr size_t kSlack = 64;
+// Strict mode remembers the latest freed blocks, within both limits. They take up addresses, but no memory.
+constexpr size_t kRememberedBlocks = 16384;
+constexpr size_t kRememberedBytes = size_t{64} << 30;
+
+struct KindFacts {
+  const char* name;
+  const char* allocator;
+  const char* deallocator;
+  size_t alignment;
+};
+
+const KindFacts& facts_of(MemoryKind kind) {
+  static constexpr KindFacts kFacts[] = {{"host", "aclrtMallocHost", "aclrtFreeHost", kAlignment},
+                                         {"device", "aclrtMalloc", "aclrtFree", kAlignment},
+                                         {"DVPP", "acldvppMalloc", "acldvppFree", 128}};
+  return kFacts[static_cast<size_t>(kind)];
+}
 
 struct Block {
-  std::shared_ptr<std::byte> memory;
-  size_t bytes;
   MemoryKind kind;
+  size_t bytes;
+  int device = 0;
+  std::byte* address = nullptr;
+  std::span<std::byte> extent;  // the addresses that count as this block's
+  std::shared_ptr<std::byte> memory;
+
+  // Strict mode has these in place of `memory`.
+  std::unique_ptr<FencedMemory> fenced;
+  Obligation obligation;
+  std::string allocated_at;
+  std::string freed_at;
+
+  bool is_freed() const { return !freed_at.empty(); }
+  ptrdiff_t offset_of(const void* pointer) const { return static_cast<const std::byte*>(pointer) - address; }
 };
 
 struct Registry {
   std::mutex mutex;
-  std::map<const std::byte*, Block> blocks;  // ordered, to find the block around an address
+  std::map<const std::byte*, Block> blocks;  // by the start of their extents
+  std::vector<size_t> bytes_on_device = std::vector<size_t>(device_count());
+  std::deque<std::span<std::byte>> remembered;  // the extents of freed blocks, oldest first
+  size_t remembered_bytes = 0;
+
+  Block* block_around(const void* address) {
+    const auto after = blocks.upper_bound(static_cast<const std::byte*>(address));
+    if (after == blocks.begin()) return nullptr;
+    Block& block = std::prev(after)->second;
+    return address < block.extent.data() + block.extent.size() ? &block : nullptr;
+  }
+
+  void remember_as_freed(Block& block, std::string site) {
+    remembered.push_back(block.extent);
+    remembered_bytes += block.extent.size();
+    block.freed_at = std::move(site);
+    block.obligation.meet();
+    block.fenced->retire();
+    for (; remembered.size() > kRememberedBlocks || remembered_bytes > kRememberedBytes; remembered.pop_front()) {
+      remembered_bytes -= remembered.front().size();
+      blocks.erase(remembered.front().data());
+    }
+  }
 };
 
-const char* name_of(MemoryKind kind) { return kind == MemoryKind::host ? "host" : "device"; }
-
-Block take_block(const void* address) {
-  const auto* start = static_cast<const std::byte*>(address);
-  auto& registry = immortal<Registry>();
-  const std::lock_guard lock(registry.mutex);
-  auto entry = registry.blocks.upper_bound(start);
-  if (entry != registry.blocks.begin()) {
-    --entry;
-    const size_t offset = reinterpret_cast<uintptr_t>(start) - reinterpret_cast<uintptr_t>(entry->first);
-    if (offset == 0) return std::move(registry.blocks.extract(entry).mapped());
-    require(offset >= entry->second.bytes, "{} is {} bytes into a block: pass the address that was allocated", address,
-            offset);
-  }
-  fail(ErrorKind::invalid, "{} has been freed already, or was not allocated through AscendCL", address);
+std::string describe(const Block& block, const void* address) {
+  const ptrdiff_t offset = block.offset_of(address);
+  // Jumar's own accesses go to the storage, which tells the program nothing.
+  const bool is_storage = block.fenced->storage() != block.address && address >= block.fenced->storage();
+  const bool is_start = offset == 0 || is_storage;
+  return fmt::format("{} ({}{} bytes of {} memory, allocated at {}{})", is_start ? block.address : address,
+                     is_start ? "" : fmt::format("offset {} in ", offset), block.bytes, facts_of(block.kind).name,
+                     block.allocated_at, block.is_freed() ? ", freed at " + block.freed_at : "");
 }
 
-void check_target(Buffer target, size_t bytes) {
-  require(target.data != nullptr, "the destination is null");
-  require(bytes <= target.size, "{} bytes do not fit a destination of {} bytes", bytes, target.size);
+std::string explain_fault(const void* address, const void* instruction) {
+  auto& registry = immortal<Registry>();
+  // This very thread may hold the lock, if its stack has overflowed.
+  std::unique_lock lock(registry.mutex, std::defer_lock);
+  for (int tries = 0; !lock.try_lock(); ++tries) {
+    if (tries == 1000) return {};
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  const Block* block = registry.block_around(address);
+  if (block == nullptr) return {};
+
+  const auto finding = [&](const char* mistake, const std::string& cure) {
+    return fmt::format("{} at {}: {}; {}", mistake, call_site(instruction), describe(*block, address), cure);
+  };
+  const KindFacts& facts = facts_of(block->kind);
+  if (block->is_freed()) return finding("use after free", "free it after its last use");
+  if (block->offset_of(address) < 0) {
+    return finding("the host touched memory before a block",
+                   fmt::format("if that was free or delete, call {} instead", facts.deallocator));
+  }
+  if (block->kind == MemoryKind::host) return finding("the host touched memory past a block's end", "allocate more");
+  return finding("the host touched device memory", "copy it to or from host memory with aclrtMemcpy");
+}
+
+// `needed` is nothing where any kind will do.
+std::span<std::byte> checked_bytes(Buffer buffer, std::string_view what, std::optional<MemoryKind> needed) {
+  auto& registry = immortal<Registry>();
+  const std::lock_guard lock(registry.mutex);
+  const Block* block = registry.block_around(buffer.data);
+  if (block == nullptr) {
+    if (!needed || needed == MemoryKind::host) return {static_cast<std::byte*>(buffer.data), buffer.size};
+    fail_strictly(Misuse::memory_kind, "{}, {}, is host memory, but must be {} memory; allocate it with {}", what,
+                  buffer.data, facts_of(*needed).name, facts_of(*needed).allocator);
+  }
+  if (block->is_freed()) {
+    fail_strictly(Misuse::bad_address, "use after free: {} is {}; free it after its last use", what,
+                  describe(*block, buffer.data));
+  }
+  if (needed && needed != block->kind && !(needed == MemoryKind::device && block->kind == MemoryKind::dvpp)) {
+    fail_strictly(Misuse::memory_kind, "{} is {}, but must be {} memory; allocate it with {}", what,
+                  describe(*block, buffer.data), facts_of(*needed).name, facts_of(*needed).allocator);
+  }
+  const auto offset = static_cast<size_t>(block->offset_of(buffer.data));
+  if (offset > block->bytes || buffer.size > block->bytes - offset) {
+    fail_strictly(Misuse::bad_address, "{} runs past its block's end: {} bytes at {}; allocate more, or use less", what,
+                  buffer.size, describe(*block, buffer.data));
+  }
+  return {block->fenced->storage() + offset, buffer.size};
+}
+
+std::span<std::byte> bytes_of(Buffer buffer, std::string_view what, std::optional<MemoryKind> needed) {
+  require(buffer.data != nullptr || buffer.size == 0, "{} is null", what);
+  if (strict_mode() && buffer.size != 0) return checked_bytes(buffer, what, needed);
+  return {static_cast<std::byte*>(buffer.data), buffer.size};
+}
+
+void check_free(const Block& block, MemoryKind kind) {
+  if (block.is_freed()) {
+    fail_strictly(Misuse::bad_address, "{} has been freed already; free it once", describe(block, block.address));
+  }
+  if (block.kind != kind) {
+    fail_strictly(Misuse::memory_kind, "this is the wrong function to free {}; call {}", describe(block, block.address),
+                  facts_of(block.kind).deallocator);
+  }
+  if (const auto user = Queue::task_needing({block.address, block.bytes})) {
+    fail_strictly(Misuse::not_synchronized, "{} is still needed by {}; synchronise that stream first",
+                  describe(block, block.address), *user);
+  }
+}
+
+size_t available_memory() {
+  size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  std::ifstream facts("/proc/meminfo");
+  for (std::string word; facts >> word;) {
+    if (size_t kibibytes = 0; word == "MemAvailable:" && facts >> kibibytes) bytes = kibibytes * 1024;
+  }
+  // Where a container sees its own limit, under either version of cgroups.
+  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (size_t limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
+  }
+  return bytes;
 }
 
 }  // namespace
 
 void* allocate_memory(MemoryKind kind, size_t bytes) {
   require(bytes != 0, "the size is 0, but must be at least 1");
-  if (kind == MemoryKind::device) current_context();
-  if (bytes > SIZE_MAX - kSlack) fail(ErrorKind::out_of_memory, "out of memory: {} bytes are needed", bytes);
-  Block block{allocate(bytes + kSlack), bytes, kind};
-  std::byte* address = block.memory.get();
+  const KindFacts& facts = facts_of(kind);
+  Block block{.kind = kind, .bytes = bytes};
+  if (kind != MemoryKind::host) block.device = current_context()->device;
+  if (strict_mode()) {
+    explain_faults_with(explain_fault);
+    block.fenced = std::make_unique<FencedMemory>(bytes, facts.alignment, kind != MemoryKind::host);
+    block.address = block.fenced->address();
+    block.extent = block.fenced->mapping();
+    block.obligation = Obligation(fmt::format("{} bytes of {} memory", bytes, facts.name), facts.deallocator);
+    block.allocated_at = call_site();
+  } else {
+    if (bytes > SIZE_MAX - kSlack) fail(ErrorKind::out_of_memory, "out of memory: {} bytes are needed", bytes);
+    block.memory = allocate(bytes + kSlack, facts.alignment);
+    block.address = block.memory.get();
+    block.extent = {block.address, bytes};
+  }
 
   auto& registry = immortal<Registry>();
   const std::lock_guard lock(registry.mutex);
-  registry.blocks.emplace(address, std::move(block));
-  return address;
+  const std::byte* start = block.extent.data();
+  const Block& added = registry.blocks.emplace(start, std::move(block)).first->second;
+  if (kind != MemoryKind::host) registry.bytes_on_device[added.device] += bytes;
+  return added.address;
 }
 
 void free_memory(MemoryKind kind, void* address) {
   require(address != nullptr, "the address is null");
-  const Block block = take_block(address);
-  if (block.kind != kind) {
-    log(LogLevel::warning, "{} bytes of {} memory were freed as {} memory, which a chip would refuse", block.bytes,
-        name_of(block.kind), name_of(kind));
+  std::string site = strict_mode() ? call_site() : std::string();
+  auto& registry = immortal<Registry>();
+  std::unique_lock lock(registry.mutex);
+  Block* block = registry.block_around(address);
+  require(block != nullptr, "{} has been freed already, or was not allocated through AscendCL", address);
+  require(address == block->address, "{} is {} bytes into a block: pass the address that was allocated", address,
+          block->offset_of(address));
+  if (strict_mode()) check_free(*block, kind);
+  if (block->kind != MemoryKind::host) registry.bytes_on_device[block->device] -= block->bytes;
+  if (strict_mode()) return registry.remember_as_freed(*block, std::move(site));
+
+  const Block freed = std::move(registry.blocks.extract(block->extent.data()).mapped());
+  lock.unlock();
+  Queue::keep_for_tasks({freed.address, freed.bytes}, freed.memory);
+  if (freed.kind != kind) {
+    log(LogLevel::warning, "{} bytes of {} memory were freed as {} memory, which a chip would refuse", freed.bytes,
+        facts_of(freed.kind).name, facts_of(kind).name);
   }
 }
 
-void copy_memory(Buffer target, const void* source, size_t bytes) {
-  if (bytes == 0) return;
-  check_target(target, bytes);
-  if (source == nullptr) fail(ErrorKind::invalid, "the source is null");
-  std::memmove(target.data, source, bytes);
+std::span<std::byte> device_bytes(Buffer buffer, std::string_view what, MemoryKind needed) {
+  return bytes_of(buffer, what, needed);
 }
 
-void fill_memory(Buffer target, uint8_t value, size_t bytes) {
-  if (bytes == 0) return;
-  check_target(target, bytes);
-  std::memset(target.data, value, bytes);
+std::span<std::byte> host_bytes(Buffer buffer, std::string_view what) {
+  return bytes_of(buffer, what, MemoryKind::host);
+}
+
+std::span<std::byte> any_bytes(Buffer buffer, std::string_view what) { return bytes_of(buffer, what, std::nullopt); }
+
+std::optional<int> device_holding(const void* address) {
+  auto& registry = immortal<Registry>();
+  const std::lock_guard lock(registry.mutex);
+  const Block* block = registry.block_around(address);
+  if (block == nullptr || block->kind == MemoryKind::host) return std::nullopt;
+  return block->device;
+}
+
+std::string describe_address(const void* address) {
+  auto& registry = immortal<Registry>();
+  const std::lock_guard lock(registry.mutex);
+  const Block* block = registry.block_around(address);
+  return block != nullptr && block->fenced ? describe(*block, address) : fmt::format("{} (host memory)", address);
+}
+
+MemoryInfo memory_info(int device) {
+  static const size_t total = available_memory() / device_count();
+  auto& registry = immortal<Registry>();
+  const std::lock_guard lock(registry.mutex);
+  return {.free = total - std::min(total, registry.bytes_on_device[device]), .total = total};
 }
 
 }  // namespace jumar::runtime

@@ -3,10 +3,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
 
 namespace jumar::runtime {
 
-enum class MemoryKind : uint8_t { host, device };
+// DVPP memory is device memory that the media functions accept too.
+enum class MemoryKind : uint8_t { host, device, dvpp };
 
 // An address with the room that the caller says it has.
 struct Buffer {
@@ -16,13 +21,29 @@ struct Buffer {
   size_t size = 0;
 };
 
-// Device memory belongs to the device of the current context.
+// Aligned to 64 bytes, or to 128 for DVPP. Device memory belongs to the device of the current context.
 void* allocate_memory(MemoryKind kind, size_t bytes);
-// `kind` is what the caller takes the block for. Both kinds are the same memory here, so a mix-up is only a warning.
+// `kind` is what the caller takes the block for. Outside strict mode a mix-up is only a warning, and a block that
+// queued work still needs lasts until that work is done.
 void free_memory(MemoryKind kind, void* address);
 
-// Both take any memory, and do nothing for 0 bytes.
-void copy_memory(Buffer target, const void* source, size_t bytes);
-void fill_memory(Buffer target, uint8_t value, size_t bytes);
+// The bytes through which Jumar reads or writes a caller's buffer, which `what` names in messages ("the input
+// picture"). Never follow a caller's device address without one of these: in strict mode it is inaccessible, and they
+// check its kind, its bounds and that it has not been freed. Otherwise they only refuse null, unless the size is 0.
+std::span<std::byte> device_bytes(Buffer buffer, std::string_view what, MemoryKind needed = MemoryKind::device);
+std::span<std::byte> host_bytes(Buffer buffer, std::string_view what);
+std::span<std::byte> any_bytes(Buffer buffer, std::string_view what);
+
+// Nothing for host memory, whoever allocated it.
+std::optional<int> device_holding(const void* address);
+// For strict mode's findings: the address, with the block around it and where that was allocated.
+std::string describe_address(const void* address);
+
+// A device's equal share of what the machine had available when this was first called, and what is left of it.
+struct MemoryInfo {
+  size_t free;
+  size_t total;
+};
+MemoryInfo memory_info(int device);
 
 }  // namespace jumar::runtime

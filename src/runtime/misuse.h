@@ -18,6 +18,20 @@ enum class Misuse : uint8_t {
   stale_handle,
   no_such_model,
   unaligned_address,
+  no_such_operator,
+  operator_inputs,
+  operator_outputs,
+  operator_attributes,
+  already_subscribed,
+  not_subscribed,
+  report_timeout,
+  event_not_recorded,
+  event_not_complete,
+  // Strict mode's findings.
+  memory_kind,
+  bad_address,
+  not_synchronized,
+  leak,
 };
 
 class MisuseError : public Error {

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "ops/plugin/plugin.h"
 #include "plan/program.h"
-#include "runtime/immortal.h"
-#include "runtime/misuse.h"
+#include "runtime/device.h"
+#include "runtime/strict.h"
 
 namespace jumar::runtime {
 namespace {
@@ -44,6 +44,8 @@ void initialize(const std::string& config_path) {
   if (session.phase == Phase::initialized) fail(Misuse::already_initialized, "this process has called it already");
   // The defaults come from the environment, and a mistake there is best reported by the first call.
   [[maybe_unused]] const ProgramOptions defaults;
+  device_count();
+  strict_mode();
   load_plugins();
   if (!config_path.empty()) read_config(config_path);
   session.phase = Phase::initialized;
@@ -55,6 +57,7 @@ void finalize() {
   if (session.phase == Phase::fresh) fail(Misuse::not_initialized, "aclInit has not been called");
   if (session.phase == Phase::finalized) fail(Misuse::already_finalized, "this process has called it already");
   session.phase = Phase::finalized;
+  check_for_leaks();
 }
 
 }  // namespace jumar::runtime

@@ -1,7 +1,7 @@
 #include "runtime/stream.h"
 
 #include "runtime/device.h"
-#include "runtime/misuse.h"
+#include "runtime/strict.h"
 
 namespace jumar::runtime {
 namespace {
@@ -9,23 +9,88 @@ namespace {
 struct Stream {
   static constexpr const char* kNoun = "stream";
 
-  Handle context;
+  std::shared_ptr<Queue> queue;
+  Obligation obligation;
 };
+
+void check_context(const Queue& queue) {
+  const Handle current = current_context()->handle;
+  if (queue.context() == current) return;
+  fail_strictly(Misuse::stream_context,
+                "stream {} belongs to another context, {:#x}, than this thread's, {:#x}; call aclrtSetCurrentContext "
+                "with the stream's first",
+                queue.id(), static_cast<uint64_t>(queue.context()), static_cast<uint64_t>(current));
+}
 
 }  // namespace
 
-Handle create_stream() { return Handles<Stream>::add(std::make_shared<Stream>(Stream{current_context()->handle})); }
+Handle create_stream() {
+  const auto context = current_context();
+  return Handles<Stream>::add(std::make_shared<Stream>(
+      Stream{Queue::open(context->handle, context->device), Obligation("a stream", "aclrtDestroyStream")}));
+}
 
-void destroy_stream(Handle stream) { Handles<Stream>::remove(stream); }
+void destroy_stream(Handle stream) {
+  const std::shared_ptr<Queue> queue = Handles<Stream>::share(stream)->queue;
+  if (strict_mode() && Handles<Context>::contains(queue->context())) {
+    check_context(*queue);
+    if (const auto task = queue->task_held_back()) {
+      fail_strictly(Misuse::not_synchronized, "nothing has waited for {}; call aclrtSynchronizeStream first", *task);
+    }
+  }
+  queue->close();  // while the handle is still good, since callbacks may use it
+  Handles<Stream>::remove(stream)->obligation.meet();
+}
 
-void synchronize_stream(Handle stream) {
-  if (stream == Handle::null) {
-    current_context();
-  } else if (!Handles<Context>::contains(Handles<Stream>::share(stream)->context)) {
+std::shared_ptr<Queue> queue_of(Handle stream) {
+  if (stream == Handle::null) return current_context()->default_stream;
+  std::shared_ptr<Queue> queue = Handles<Stream>::share(stream)->queue;
+  if (!Handles<Context>::contains(queue->context())) {
     fail(Misuse::stream_context, "the context in which this stream was created has been destroyed");
+  }
+  if (strict_mode()) check_context(*queue);
+  return queue;
+}
+
+void enqueue(Handle stream, Task task) { queue_of(stream)->push(std::move(task)); }
+
+TaskId current_task_id() {
+  if (const TaskId* id = running_task()) return *id;
+  try {
+    const auto context = current_context();
+    return new_task_id(context->device, context->default_stream->id());
+  } catch (const MisuseError&) {
+    return new_task_id(0, 0);  // a model runs without a context too
   }
 }
 
-void synchronize_context() { current_context(); }
+void synchronize_stream(Handle stream) {
+  const std::shared_ptr<Queue> queue = queue_of(stream);
+  queue->wait();
+  queue->report_failure();
+}
+
+void synchronize_device() {
+  const auto context = current_context();
+  // Newest first. In strict mode that is the order in which they run, so that a stream which takes an older one's
+  // results without an event does not find them there.
+  const std::vector<std::shared_ptr<Queue>> queues = Queue::all();
+  for (const auto& queue : queues) {
+    if (queue->device() == context->device) queue->wait();
+  }
+  for (const auto& queue : queues) {
+    if (queue->context() == context->handle) queue->report_failure();
+  }
+}
+
+void check_synchronized(Buffer buffer, std::string_view what, Access access) {
+  // The exception callback looks at the buffers of a task that is still queued.
+  if (!strict_mode() || running_task() != nullptr) return;
+  if (const auto task = Queue::task_racing(buffer, access)) {
+    fail_strictly(Misuse::not_synchronized,
+                  "missing synchronisation: {}, {}, is still to be {} by {}; synchronise that stream first", what,
+                  describe_address(buffer.data), access == Access::read ? "written" : "used", *task);
+  }
+}
 
 }  // namespace jumar::runtime

@@ -1,4 +1,4 @@
-// Devices, contexts and streams.
+// Devices and contexts.
 #include "runtime/device.h"
 
 #include "api/acl/guard.h"
@@ -31,7 +31,7 @@ aclError aclrtGetDevice(int32_t* device) {
   return guard([&] { *not_null(device, "deviceId") = runtime::current_context()->device; }, kProbe);
 }
 
-aclError aclrtSynchronizeDevice() { return guard(runtime::synchronize_context); }
+aclError aclrtSynchronizeDevice() { return guard(runtime::synchronize_device); }
 
 aclError aclrtCreateContext(aclrtContext* context, int32_t device) {
   return guard([&] {
@@ -52,17 +52,17 @@ aclError aclrtGetCurrentContext(aclrtContext* context) {
   return guard([&] { *not_null(context, "context") = to_pointer(runtime::current_context()->handle); }, kProbe);
 }
 
-aclError aclrtCreateStream(aclrtStream* stream) {
+aclError aclrtDeviceCanAccessPeer(int32_t* can_access, int32_t device, int32_t peer) {
+  return guard([&] { *not_null(can_access, "canAccessPeer") = runtime::can_access_peer(device, peer) ? 1 : 0; });
+}
+
+aclError aclrtDeviceEnablePeerAccess(int32_t peer, uint32_t flags) {
   return guard([&] {
-    not_null(stream, "stream");
-    *stream = to_pointer(runtime::create_stream());
+    require(flags == 0, "flags is {}, but must be 0", flags);
+    runtime::set_peer_access(peer, true);
   });
 }
 
-aclError aclrtDestroyStream(aclrtStream stream) {
-  return guard([&] { runtime::destroy_stream(to_handle(stream)); });
-}
-
-aclError aclrtSynchronizeStream(aclrtStream stream) {
-  return guard([&] { runtime::synchronize_stream(to_handle(stream)); });
+aclError aclrtDeviceDisablePeerAccess(int32_t peer) {
+  return guard([&] { runtime::set_peer_access(peer, false); });
 }

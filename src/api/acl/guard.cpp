@@ -39,6 +39,32 @@ aclError status_of(Misuse misuse) {
       return ACL_ERROR_INVALID_MODEL_ID;
     case Misuse::unaligned_address:
       return ACL_ERROR_MEMORY_ADDRESS_UNALIGNED;
+    case Misuse::no_such_operator:
+      return ACL_ERROR_OP_NOT_FOUND;
+    case Misuse::operator_inputs:
+      return ACL_ERROR_OP_INPUT_NOT_MATCH;
+    case Misuse::operator_outputs:
+      return ACL_ERROR_OP_OUTPUT_NOT_MATCH;
+    case Misuse::operator_attributes:
+      return ACL_ERROR_OP_ATTR_NOT_MATCH;
+    case Misuse::already_subscribed:
+      return ACL_ERROR_RT_STREAM_SUBSCRIBE;
+    case Misuse::not_subscribed:
+      return ACL_ERROR_RT_STREAM_NO_CB_REG;
+    case Misuse::report_timeout:
+      return ACL_ERROR_RT_REPORT_TIMEOUT;
+    case Misuse::event_not_recorded:
+      return ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID;
+    case Misuse::event_not_complete:
+      return ACL_ERROR_RT_EVENT_NOT_COMPLETE;
+    case Misuse::memory_kind:
+      return ACL_ERROR_RT_INVALID_MEMORY_TYPE;
+    case Misuse::bad_address:
+      return ACL_ERROR_RT_PARAM_INVALID;
+    case Misuse::not_synchronized:
+      return ACL_ERROR_RT_STREAM_NOT_COMPLETE;
+    case Misuse::leak:
+      return ACL_ERROR_RELATIVE_RESOURCE_NOT_CLEARED;
   }
   return ACL_ERROR_INTERNAL_ERROR;
 }

@@ -2,6 +2,8 @@
 // the thread's recent error message.
 #pragma once
 
+#include <cxxabi.h>
+
 #include <string_view>
 
 #include "acl/acl.h"
@@ -20,6 +22,8 @@ aclError guard(const Body& body, LogLevel level = LogLevel::error, const char* f
   try {
     body();
     return ACL_SUCCESS;
+  } catch (const abi::__forced_unwind&) {
+    throw;  // the thread has been cancelled, which is how some programs end a report thread
   } catch (...) {
     return report_exception(function, level);
   }

@@ -1,0 +1,28 @@
+// Copying and filling callers' memory, at once or on a stream. Nothing is done for 0 bytes.
+#pragma once
+
+#include <optional>
+
+#include "runtime/handle.h"
+#include "runtime/memory.h"
+
+namespace jumar::runtime {
+
+// `height` rows of `width` bytes, each a pitch after the one before.
+struct Copy {
+  void* target;
+  size_t target_pitch;
+  const void* source;
+  size_t source_pitch;
+  size_t width;
+  size_t height;
+  // What the caller says of each side. Only strict mode holds it to that.
+  bool to_device;
+  bool from_device;
+};
+
+// With a stream, these check their arguments and queue the work.
+void copy_memory(const char* call, const Copy& copy, std::optional<Handle> stream);
+void fill_memory(const char* call, Buffer target, uint8_t value, std::optional<Handle> stream);
+
+}  // namespace jumar::runtime
