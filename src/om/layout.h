@@ -16,6 +16,10 @@ inline constexpr uint64_t kFileAlignment = 64;
 // Subgraphs within subgraphs. Each costs three of the 100 levels that protobuf parses.
 inline constexpr int kMaxNesting = 30;
 
+// The names in required_features that this reader knows.
+inline constexpr const char* kGearsFeature = "gears";
+inline constexpr const char* kRangesFeature = "shape_ranges";
+
 // The magic and the version keep their places in every version.
 struct Header {
   char magic[8];

@@ -6,14 +6,17 @@
 #include <string>
 
 #include "graph/graph.h"
+#include "om/shape_limits.h"
 
 namespace jumar {
 
-// Where a file came from. None of it affects the computation.
+// What a file holds beside its graph.
 struct OmInfo {
   std::string producer;     // "Jumar 0.1.0"
   std::string framework;    // "ONNX" or "Caffe"
   std::string soc_version;  // as given to atc
+  ShapeLimits limits;
+  std::string single_op;  // the JSON entry from which atc --singleop made the file
 };
 
 // Atomic, and the same graph always gives the same bytes.

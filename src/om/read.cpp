@@ -105,6 +105,19 @@ class Decoder {
   std::shared_ptr<const void> keep_alive_;
 };
 
+ShapeLimits decode_limits(const ModelProto& model) {
+  const auto list = [](const Integers& proto) { return Shape(proto.items().begin(), proto.items().end()); };
+  require(model.gear_kind() >= 0 && model.gear_kind() <= static_cast<int>(GearKind::dims), "its gears are of kind {}",
+          model.gear_kind());
+  ShapeLimits limits{.kind = static_cast<GearKind>(model.gear_kind())};
+  for (const GearProto& proto : model.gears()) {
+    Gear& gear = limits.gears.emplace_back(Gear{.key = list(proto.key())});
+    for (const Integers& shape : proto.inputs()) gear.inputs.push_back(list(shape));
+  }
+  for (const RangeProto& proto : model.ranges()) limits.ranges.push_back({list(proto.lowest()), list(proto.highest())});
+  return limits;
+}
+
 // `subject` names the model in messages.
 Header read_header(Bytes bytes, const std::string& subject) {
   if (!is_om(bytes)) {
@@ -153,14 +166,19 @@ Graph read(Bytes bytes, const std::shared_ptr<const MappedFile>& file, const std
   if (!model.ParseFromArray(graph_section.data(), static_cast<int>(header.graph_size)) || !model.has_graph()) {
     fail(ErrorKind::damaged, "{} is damaged: its graph cannot be parsed", subject);
   }
-  if (model.required_features_size() > 0) {
+  for (const std::string& feature : model.required_features()) {
+    if (feature == kGearsFeature || feature == kRangesFeature) continue;
     fail(ErrorKind::unsupported, "{} was made by {} and needs the feature '{}', which this Jumar lacks. Upgrade Jumar",
-         subject, model.producer(), model.required_features(0));
+         subject, model.producer(), feature);
   }
-  if (info != nullptr) *info = {model.producer(), model.framework(), model.soc_version()};
   try {
     Graph graph = Decoder(data_section, file).decode(model.graph(), 0);
     check_structure(graph);
+    ShapeLimits limits = decode_limits(model);
+    limits.check_structure(graph.inputs);
+    if (info != nullptr) {
+      *info = {model.producer(), model.framework(), model.soc_version(), std::move(limits), model.single_op()};
+    }
     return graph;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::invalid) rethrow_within(subject, error);

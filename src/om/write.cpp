@@ -119,6 +119,25 @@ class Encoder {
   int nesting_ = 0;
 };
 
+void encode_limits(const ShapeLimits& limits, ModelProto& model) {
+  const auto set = [](const Shape& list, Integers* proto) { proto->mutable_items()->Add(list.begin(), list.end()); };
+  if (!limits.gears.empty()) {
+    model.add_required_features(kGearsFeature);
+    model.set_gear_kind(static_cast<int>(limits.kind));
+  }
+  for (const Gear& gear : limits.gears) {
+    GearProto& entry = *model.add_gears();
+    set(gear.key, entry.mutable_key());
+    for (const Shape& shape : gear.inputs) set(shape, entry.add_inputs());
+  }
+  if (!limits.ranges.empty()) model.add_required_features(kRangesFeature);
+  for (const ShapeRange& range : limits.ranges) {
+    RangeProto& entry = *model.add_ranges();
+    set(range.lowest, entry.mutable_lowest());
+    set(range.highest, entry.mutable_highest());
+  }
+}
+
 }  // namespace
 }  // namespace om
 
@@ -129,6 +148,8 @@ void write_om(const Graph& graph, const std::string& path, const OmInfo& info) {
   model.set_producer(info.producer);
   model.set_framework(info.framework);
   model.set_soc_version(info.soc_version);
+  if (!info.single_op.empty()) model.set_single_op(info.single_op);
+  om::encode_limits(info.limits, model);
   if (model.ByteSizeLong() > INT_MAX) fail(ErrorKind::unsupported, "the graph is over 2 GB without its weights");
 
   std::string encoded = model.SerializeAsString();

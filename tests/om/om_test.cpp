@@ -130,16 +130,46 @@ TEST(Om, RefusesEveryCutAndEveryChangedByte) {
 }
 
 TEST(Om, RefusesANewerVersionOrFeature) {
-  Buffer bytes = encode(add_constant(counting(1)), {.framework = "gears"});
+  Buffer bytes = encode(add_constant(counting(1)), {.framework = "wings"});
   Buffer newer = bytes;
   newer[offsetof(om::Header, version)] = std::byte{2};
   EXPECT_NE(refusal(newer).find("format version 2"), std::string::npos);
 
   // The framework is field 4, and a required feature field 2.
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  bytes.at(text.find("gears") - 2) = std::byte{2 << 3 | 2};
+  bytes.at(text.find("wings") - 2) = std::byte{2 << 3 | 2};
   reseal(bytes);
-  EXPECT_NE(refusal(bytes).find("needs the feature 'gears'"), std::string::npos);
+  EXPECT_NE(refusal(bytes).find("needs the feature 'wings'"), std::string::npos);
+}
+
+Graph variable_graph() {
+  Graph graph;
+  Builder builder(graph);
+  builder.output("y", builder.add("Relu", {builder.input("x", {DataType::float32, {kUnknownDim, 3}})}));
+  return graph;
+}
+
+TEST(Om, KeepsGearsAndRanges) {
+  OmInfo info;
+  read_om(encode(variable_graph(), {.limits = {GearKind::batch, {{{1}, {{1, 3}}}, {{4}, {{4, 3}}}}}}), &info);
+  EXPECT_EQ(info.limits.describe_gears(), "batch sizes 1; 4");
+  EXPECT_EQ(info.limits.gears.at(1).inputs.at(0), (Shape{4, 3}));
+  read_om(encode(variable_graph(), {.limits = {.ranges = {{{2, 3}, {8, 3}}}}}), &info);
+  EXPECT_EQ(to_string(info.limits.ranges.at(0)), "[2~8,3]");
+}
+
+TEST(Om, RefusesLimitsThatDoNotFitTheInputs) {
+  const std::pair<ShapeLimits, std::string_view> faults[] = {
+      {{GearKind::batch, {{{1}, {}}}}, "0 shapes for 1 inputs"},
+      {{GearKind::batch, {{{1}, {{1, 4}}}}}, "the shape [1,4]"},
+      {{GearKind::image_size, {{{1}, {{1, 3}}}}}, "has 1 numbers"},
+      {{GearKind::none, {{{1}, {{1, 3}}}}}, "1 gears of kind 0"},
+      {{.ranges = {{{1}, {8}}}}, "another rank"},
+      {{.ranges = {{}, {}}}, "2 ranges for 1 inputs"},
+  };
+  for (const auto& [limits, cause] : faults) {
+    EXPECT_NE(refusal(encode(variable_graph(), {.limits = limits})).find(cause), std::string::npos) << cause;
+  }
 }
 
 TEST(Om, ChecksWhatIsBehindTheChecksums) {
