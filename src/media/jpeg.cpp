@@ -1,12 +1,15 @@
-// JPEG through libjpeg-turbo.
+// Decoding JPEG through libjpeg-turbo.
 #include <cstdio>  // jpeglib.h needs FILE
 // clang-format off
 #include <jpeglib.h>
 #include <jerror.h>
 // clang-format on
 
+#include <cmath>
 #include <vector>
 
+#include "base/arithmetic.h"
+#include "base/memory.h"
 #include "media/codecs.h"
 #include "media/orientation.h"
 
@@ -36,7 +39,7 @@ class JpegDecoder {
   JpegDecoder(const JpegDecoder&) = delete;
   JpegDecoder& operator=(const JpegDecoder&) = delete;
 
-  Picture decode(std::span<const std::byte> bytes) {
+  PictureHeader open(std::span<const std::byte> bytes) {
     call([&] {
       jpeg_create_decompress(&state_);
       state_.progress = &progress_;
@@ -44,22 +47,127 @@ class JpegDecoder {
       jpeg_save_markers(&state_, JPEG_APP0 + 1, 0xffff);
       jpeg_read_header(&state_, TRUE);
     });
-    Picture picture({state_.image_width, state_.image_height});
-    const bool is_cmyk = state_.num_components == 4;
-    state_.out_color_space = is_cmyk ? JCS_CMYK : JCS_RGB;
-    std::vector<uint8_t> cmyk(is_cmyk ? 4 * picture.width() : 0);
-    call([&] {
-      jpeg_start_decompress(&state_);
-      for (int64_t y = 0; y < picture.height(); ++y) {
-        JSAMPROW row = is_cmyk ? cmyk.data() : picture.row(y);
-        jpeg_read_scanlines(&state_, &row, 1);
-        if (is_cmyk) cmyk_to_rgb(row, picture.row(y), picture.width());
-      }
-    });
-    return upright(picture, exif());
+    check_size(stored_size());
+    orientation_ = orientation_in(exif());
+    PictureHeader header{.size = orientation_.turned(stored_size()),
+                         .components = state_.num_components,
+                         .is_411 = shares_chroma(4, 1),
+                         .is_baseline = state_.progressive_mode == FALSE && state_.arith_code == FALSE};
+    if (const auto format = stored_format()) header.format = orientation_.turned(*format);
+    return header;
+  }
+
+  void decode(const Frame& target) {
+    const std::optional<PixelFormat> format = stored_format();
+    if (format && *format != PixelFormat::grey && !info(target.format).is_rgb) return decode_planes(*format, target);
+    decode_pixels(target);
+  }
+
+  ReducedPicture decode_reduced(Size least) {
+    const Size full = stored_size();
+    const Size needed = orientation_.turned(least);
+    int reduction = DCTSIZE;
+    while (reduction > 1 && (full.width < needed.width * reduction || full.height < needed.height * reduction)) {
+      reduction /= 2;
+    }
+    const Size size{divide_up(full.width, reduction), divide_up(full.height, reduction)};
+    const auto extent = [&](int64_t pixels, bool is_reversed) {
+      const double length = static_cast<double>(pixels) / reduction;
+      return ReducedPicture::Extent{is_reversed ? std::ceil(length) - length : 0, length};
+    };
+    ReducedPicture result{FrameBuffer(pixel_format(), orientation_.turned(size)),
+                          extent(full.width, orientation_.reverses_columns),
+                          extent(full.height, orientation_.reverses_rows)};
+    if (orientation_.swaps_axes) std::swap(result.across, result.down);
+    state_.scale_num = 1;
+    state_.scale_denom = reduction;
+    decode_pixels(result.pixels.frame());
+    return result;
   }
 
  private:
+  Size stored_size() const { return {state_.image_width, state_.image_height}; }
+  PixelFormat pixel_format() const { return state_.num_components == 1 ? PixelFormat::grey : PixelFormat::rgb; }
+
+  // Whether it is YUV with one chroma sample for that many columns and rows.
+  bool shares_chroma(int columns, int rows) const {
+    if (state_.jpeg_color_space != JCS_YCbCr || state_.num_components != 3) return false;
+    const jpeg_component_info* components = state_.comp_info;
+    const auto is_shared = [&](const jpeg_component_info& chroma) {
+      return components[0].h_samp_factor == columns * chroma.h_samp_factor &&
+             components[0].v_samp_factor == rows * chroma.v_samp_factor;
+    };
+    return is_shared(components[1]) && is_shared(components[2]);
+  }
+
+  std::optional<PixelFormat> stored_format() const {
+    if (state_.num_components == 1) return PixelFormat::grey;
+    for (const PixelFormat format : {PixelFormat::i420, PixelFormat::i422, PixelFormat::i440, PixelFormat::i444}) {
+      const Component& chroma = info(format).components[1];
+      if (shares_chroma(1 << chroma.shift_x, 1 << chroma.shift_y)) return format;
+    }
+    return std::nullopt;
+  }
+
+  // With libjpeg's own upsampling and colour conversion, which are Pillow's.
+  void decode_pixels(const Frame& target) {
+    const PixelFormat format = pixel_format();
+    if (orientation_.is_upright() && target.format == format && target.colours == ColourSpace::bt601_full) {
+      return read_rows(target);
+    }
+    const FrameBuffer stored(format, orientation_.turned(target.size));
+    read_rows(stored.frame());
+    turn_upright(stored.frame(), orientation_, target);
+  }
+
+  void read_rows(const Frame& frame) {
+    const bool is_cmyk = state_.num_components == 4;
+    state_.out_color_space = is_cmyk ? JCS_CMYK : frame.format == PixelFormat::grey ? JCS_GRAYSCALE : JCS_RGB;
+    std::vector<uint8_t> cmyk(is_cmyk ? 4 * frame.size.width : 0);
+    call([&] {
+      jpeg_start_decompress(&state_);
+      for (int64_t y = 0; y < frame.size.height; ++y) {
+        JSAMPROW row = is_cmyk ? cmyk.data() : frame.row(0, y);
+        jpeg_read_scanlines(&state_, &row, 1);
+        if (is_cmyk) cmyk_to_rgb(row, frame.row(0, y), frame.size.width);
+      }
+    });
+  }
+
+  // libjpeg writes whole blocks. Luma goes straight to the target where they fit it.
+  void decode_planes(PixelFormat format, const Frame& target) {
+    const Size size = stored_size();
+    const bool luma_fits = orientation_.is_upright() && info(target.format).components[0].step == 1 &&
+                           target.colours == ColourSpace::bt601_full && size.width % DCTSIZE == 0;
+    Frame stored{format, size};
+    std::array<std::shared_ptr<std::byte>, 3> memory;
+    if (luma_fits) stored.planes[0] = target.planes[0];
+    for (int plane = luma_fits ? 1 : 0; plane < 3; ++plane) {
+      const Size room = plane_size(format, plane, size);
+      const int64_t stride = round_up(room.width, DCTSIZE);
+      memory[plane] = allocate(stride * room.height);
+      stored.planes[plane] = {reinterpret_cast<uint8_t*>(memory[plane].get()), stride};
+    }
+    std::vector<uint8_t> below_the_picture(round_up(size.width, DCTSIZE));
+
+    call([&] {
+      state_.raw_data_out = TRUE;
+      jpeg_start_decompress(&state_);
+      JSAMPROW rows[3][MAX_SAMP_FACTOR * DCTSIZE];
+      JSAMPARRAY planes[] = {rows[0], rows[1], rows[2]};
+      for (int64_t strip = 0; strip < state_.total_iMCU_rows; ++strip) {
+        for (int plane = 0; plane < 3; ++plane) {
+          const int64_t count = state_.comp_info[plane].v_samp_factor * DCTSIZE;
+          for (int64_t y = strip * count, end = plane_size(format, plane, size).height; y < (strip + 1) * count; ++y) {
+            rows[plane][y - strip * count] = y < end ? stored.row(plane, y) : below_the_picture.data();
+          }
+        }
+        jpeg_read_raw_data(&state_, planes, state_.max_v_samp_factor * DCTSIZE);
+      }
+    });
+    turn_upright(stored, orientation_, target);
+  }
+
   static JpegDecoder& owner(j_common_ptr state) { return *static_cast<JpegDecoder*>(state->client_data); }
 
   [[noreturn]] static void stop(j_common_ptr state) { std::longjmp(owner(state).jump_, 1); }
@@ -101,10 +209,23 @@ class JpegDecoder {
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
   std::jmp_buf jump_{};
+  Orientation orientation_;
 };
 
 }  // namespace
 
-Picture decode_jpeg(std::span<const std::byte> bytes) { return JpegDecoder().decode(bytes); }
+PictureHeader read_jpeg_header(std::span<const std::byte> bytes) { return JpegDecoder().open(bytes); }
+
+void decode_jpeg(std::span<const std::byte> bytes, const Frame& target) {
+  JpegDecoder decoder;
+  check_decoded_size(decoder.open(bytes).size, target);
+  decoder.decode(target);
+}
+
+ReducedPicture decode_reduced_jpeg(std::span<const std::byte> bytes, Size least) {
+  JpegDecoder decoder;
+  decoder.open(bytes);
+  return decoder.decode_reduced(least);
+}
 
 }  // namespace jumar::media

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "media/convert.h"
+
 namespace jumar::media {
 namespace {
 
 // From 1 (upright) to 8.
-uint64_t orientation_in(std::span<const uint8_t> exif) {
+uint64_t orientation_number(std::span<const uint8_t> exif) {
   constexpr uint64_t kOrientationTag = 0x0112;
   constexpr uint64_t kLongType = 4;
   constexpr uint64_t kEntryBytes = 12;
@@ -30,35 +32,65 @@ uint64_t orientation_in(std::span<const uint8_t> exif) {
   return 1;
 }
 
-}  // namespace
-
-Picture upright(const Picture& stored, std::span<const uint8_t> exif) {
-  const uint64_t orientation = orientation_in(exif);
-  if (orientation == 1) return stored;
-  const bool swaps_axes = orientation >= 5;
-  const bool reverses_columns = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
-  const bool reverses_rows = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-
+template <int64_t kPixelBytes>
+void turn_plane(const Plane& stored, Size stored_size, Orientation orientation, const Plane& target) {
   // Where the result's first pixel is stored, and the distances to its neighbours on the right and below.
-  const uint8_t* origin = stored.row(reverses_rows ? stored.height() - 1 : 0) +
-                          (reverses_columns ? stored.width() - 1 : 0) * Picture::kChannels;
-  int64_t right = reverses_columns ? -Picture::kChannels : Picture::kChannels;
-  int64_t down = reverses_rows ? -stored.row_bytes() : stored.row_bytes();
-  if (swaps_axes) std::swap(right, down);
+  const uint8_t* origin = stored.data + (orientation.reverses_rows ? stored_size.height - 1 : 0) * stored.stride +
+                          (orientation.reverses_columns ? stored_size.width - 1 : 0) * kPixelBytes;
+  int64_t right = orientation.reverses_columns ? -kPixelBytes : kPixelBytes;
+  int64_t down = orientation.reverses_rows ? -stored.stride : stored.stride;
+  if (orientation.swaps_axes) std::swap(right, down);
 
   // In strips, so that the stored rows that a quarter turn reads stay in the first-level cache.
   constexpr int64_t kStrip = 64;
-  Picture result(swaps_axes ? Size{stored.height(), stored.width()} : stored.size());
-  for (int64_t first = 0; first < result.width(); first += kStrip) {
-    const int64_t end = std::min(first + kStrip, result.width());
-    for (int64_t y = 0; y < result.height(); ++y) {
-      uint8_t* row = result.row(y);
+  const Size size = orientation.turned(stored_size);
+  for (int64_t first = 0; first < size.width; first += kStrip) {
+    const int64_t end = std::min(first + kStrip, size.width);
+    for (int64_t y = 0; y < size.height; ++y) {
+      uint8_t* row = target.data + y * target.stride;
       for (int64_t x = first; x < end; ++x) {
-        std::memcpy(row + x * Picture::kChannels, origin + y * down + x * right, Picture::kChannels);
+        std::memcpy(row + x * kPixelBytes, origin + y * down + x * right, kPixelBytes);
       }
     }
   }
-  return result;
+}
+
+}  // namespace
+
+PixelFormat Orientation::turned(PixelFormat stored) const {
+  if (swaps_axes && stored == PixelFormat::i422) return PixelFormat::i440;
+  return swaps_axes && stored == PixelFormat::i440 ? PixelFormat::i422 : stored;
+}
+
+Orientation orientation_in(std::span<const uint8_t> exif) {
+  const uint64_t number = orientation_number(exif);
+  return {.swaps_axes = number >= 5,
+          .reverses_columns = number == 2 || number == 3 || number == 7 || number == 8,
+          .reverses_rows = number == 3 || number == 4 || number == 6 || number == 7};
+}
+
+void turn_upright(const Frame& stored, Orientation orientation, const Frame& target) {
+  if (orientation.is_upright()) return convert(stored, target);
+  const Component& chroma = info(stored.format).components[1];
+  if ((orientation.reverses_columns && (stored.size.width & chroma.shift_x) != 0) ||
+      (orientation.reverses_rows && (stored.size.height & chroma.shift_y) != 0)) {
+    // The last chroma sample covers one pixel. As the first, it would put all the others a pixel out.
+    const FrameBuffer unshared(PixelFormat::i444, stored.size, stored.colours);
+    convert(stored, unshared.frame());
+    return turn_upright(unshared.frame(), orientation, target);
+  }
+  const PixelFormat format = orientation.turned(stored.format);
+  if (target.format != format || target.colours != stored.colours) {
+    const FrameBuffer turned(format, target.size, stored.colours);
+    turn_upright(stored, orientation, turned.frame());
+    return convert(turned.frame(), target);
+  }
+  const int bytes = info(format).components[0].step;
+  const auto turn = bytes == 1 ? turn_plane<1> : bytes == 3 ? turn_plane<3> : turn_plane<4>;
+  for (int plane = 0; plane < info(format).planes; ++plane) {
+    const Size size = plane_size(stored.format, plane, stored.size);
+    turn(stored.planes[plane], {size.width / bytes, size.height}, orientation, target.planes[plane]);
+  }
 }
 
 }  // namespace jumar::media

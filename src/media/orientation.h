@@ -4,11 +4,25 @@
 #include <cstdint>
 #include <span>
 
-#include "media/picture.h"
+#include "media/frame.h"
 
 namespace jumar::media {
 
+// What makes a stored picture upright. The columns and rows are those of the stored picture.
+struct Orientation {
+  bool swaps_axes = false;
+  bool reverses_columns = false;
+  bool reverses_rows = false;
+
+  bool is_upright() const { return !swaps_axes && !reverses_columns && !reverses_rows; }
+  Size turned(Size stored) const { return swaps_axes ? Size{stored.height, stored.width} : stored; }
+  PixelFormat turned(PixelFormat stored) const;
+};
+
 // `exif` starts at the TIFF header. If it is empty or damaged, the picture stays as it is.
-Picture upright(const Picture& stored, std::span<const uint8_t> exif);
+Orientation orientation_in(std::span<const uint8_t> exif);
+
+// Fills `target`, which has the upright size and any format. `stored` is grey, RGB, RGBA or planar YUV.
+void turn_upright(const Frame& stored, Orientation orientation, const Frame& target);
 
 }  // namespace jumar::media

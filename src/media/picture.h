@@ -14,7 +14,12 @@ inline constexpr int64_t kMaxPixels = int64_t{1} << 28;
 struct Size {
   int64_t width = 0;
   int64_t height = 0;
+
+  bool operator==(const Size&) const = default;
 };
+
+// Fails on an empty size, or one beyond kMaxPixels.
+void check_size(Size size);
 
 struct Rectangle {
   int64_t left = 0;
@@ -27,7 +32,7 @@ class Picture {
  public:
   static constexpr int64_t kChannels = 3;
 
-  // Allocates without initialising. Fails on an empty size, or one beyond kMaxPixels.
+  // Checks the size, and allocates without initialising.
   explicit Picture(Size size);
 
   Size size() const { return size_; }

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <vector>
 
+#include "media/taps.h"
+
 namespace jumar::media {
 namespace {
 
@@ -13,14 +15,6 @@ constexpr int kFractionBits = 22;
 constexpr int32_t kHalf = 1 << (kFractionBits - 1);
 
 uint8_t to_pixel(int32_t sum) { return std::clamp(sum >> kFractionBits, 0, 255); }
-
-double weight_at(Filter filter, double distance) {
-  const double x = std::abs(distance);
-  if (filter == Filter::bilinear) return std::max(0.0, 1 - x);
-  // Keys' cubic with a = -0.5.
-  if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
-  return x < 2 ? -0.5 * (((x - 5) * x + 8) * x - 4) : 0;
-}
 
 // The source pixels behind one pixel of the result, along one axis.
 struct Taps {
@@ -32,7 +26,7 @@ std::vector<Taps> taps_for(Filter filter, int64_t source_size, int64_t size, int
   const double scale = static_cast<double>(source_size) / static_cast<double>(size);
   // Shrinking widens the filter: that is the antialiasing.
   const double stretch = std::max(scale, 1.0);
-  const double reach = (filter == Filter::bilinear ? 1 : 2) * stretch;
+  const double reach = antialiasing_reach(filter == Filter::bicubic) * stretch;
   std::vector<Taps> all(count);
   for (int64_t position = first; Taps& taps : all) {
     const double centre = (static_cast<double>(position++) + 0.5) * scale;
@@ -40,7 +34,8 @@ std::vector<Taps> taps_for(Filter filter, int64_t source_size, int64_t size, int
     const int64_t end = std::min<int64_t>(source_size, std::llround(centre + reach));
     std::vector<double> weights;
     for (int64_t at = taps.first; at < end; ++at) {
-      weights.push_back(weight_at(filter, (static_cast<double>(at) - centre + 0.5) / stretch));
+      weights.push_back(
+          antialiasing_weight(filter == Filter::bicubic, (static_cast<double>(at) - centre + 0.5) / stretch));
     }
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
     for (const double weight : weights) taps.weights.push_back(std::lround(weight / total * (1 << kFractionBits)));
