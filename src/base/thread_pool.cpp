@@ -45,6 +45,9 @@ int fork_depth() {
   return depth.load(std::memory_order_relaxed);
 }
 
+// A run inside another, as a loop's body is, takes no further core.
+thread_local int nested_runs = 0;
+
 }  // namespace
 
 class ThreadPool::Crew {
@@ -88,6 +91,10 @@ class ThreadPool::Crew {
 
   void announce() {
     ++round_;
+    if (aside_ != 0 && (aside_ >= runs_ || stopping_)) {
+      const std::scoped_lock lock(mutex_);
+      recall_.notify_all();
+    }
     if (sleepers_ == 0) return;
     const std::scoped_lock lock(mutex_);
     wake_.notify_all();
@@ -103,11 +110,23 @@ class ThreadPool::Crew {
     }
   }
 
-  void await_round(uint64_t seen) {
+  // Each run in progress computes on its own thread. So that there are no more busy threads than cores, one worker
+  // stands aside for every run but the first, and the others take over its share.
+  bool is_surplus(int worker) const { return worker + runs_ > std::ssize(shares_); }
+
+  void stand_aside(int worker) {
+    std::unique_lock lock(mutex_);
+    ++aside_;
+    recall_.wait(lock, [&] { return stopping_ || !is_surplus(worker); });
+    --aside_;
+  }
+
+  void await_round(int worker, uint64_t seen) {
     const auto start = std::chrono::steady_clock::now();
     for (int spins = 1; round_ == seen; ++spins) {
       relax(spins);
       if (spins % 64 != 0) continue;
+      if (is_surplus(worker)) return;
       const auto waited = std::chrono::steady_clock::now() - start;
       if (waited < kSpinBetweenRuns || (waited < kSpinWithinRun && runs_ > 0)) continue;
       std::unique_lock lock(mutex_);
@@ -119,7 +138,8 @@ class ThreadPool::Crew {
 
   void serve(int worker) {
     pthread_setname_np(pthread_self(), "jumar-worker");
-    for (uint64_t seen = 0;; await_round(seen)) {
+    for (uint64_t seen = 0;; await_round(worker, seen)) {
+      if (is_surplus(worker)) stand_aside(worker);
       seen = round_;
       if (stopping_) return;
       ++joined_;
@@ -132,18 +152,20 @@ class ThreadPool::Crew {
   std::atomic<const Task*> task_ = nullptr;
   std::atomic<int> joined_ = 0;
   std::atomic<int> sleepers_ = 0;
+  std::atomic<int> aside_ = 0;
   std::atomic<bool> stopping_ = false;
   alignas(128) std::vector<Share> shares_;
   const std::atomic<int>& runs_;
   const int fork_depth_ = fork_depth();
   std::mutex mutex_;
   std::condition_variable wake_;
+  std::condition_variable recall_;
   std::vector<std::thread> threads_;
 };
 
 struct ThreadPool::State {
   std::atomic<bool> busy = false;
-  std::atomic<int> runs = 0;
+  alignas(128) std::atomic<int> runs = 0;  // apart from `busy`, since the workers read it in every round
   std::unique_ptr<Crew> crew;
 
   // A crew inherited through fork has no threads to join, so it is left where it lies.
@@ -189,8 +211,12 @@ void ThreadPool::parallel_ranges(int64_t count, int64_t grain, FunctionRef<void(
   });
 }
 
-ThreadPool::KeepAwake::KeepAwake(ThreadPool& pool) : pool_(pool) { ++pool_.state_->runs; }
+ThreadPool::KeepAwake::KeepAwake(ThreadPool& pool) : pool_(pool) {
+  if (nested_runs++ == 0) ++pool_.state_->runs;
+}
 
-ThreadPool::KeepAwake::~KeepAwake() { --pool_.state_->runs; }
+ThreadPool::KeepAwake::~KeepAwake() {
+  if (--nested_runs == 0) --pool_.state_->runs;
+}
 
 }  // namespace jumar

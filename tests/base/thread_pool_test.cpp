@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <latch>
 #include <thread>
 #include <vector>
 
@@ -28,6 +29,34 @@ bool visits_each_once(ThreadPool& pool, int64_t count) {
 TEST(ThreadPool, RunsEachTaskOnce) {
   ThreadPool pool(4);
   for (int64_t count = 0; count < 300; ++count) ASSERT_TRUE(visits_each_once(pool, count)) << count;
+}
+
+TEST(ThreadPool, LeavesACoreToEachOtherRun) {
+  ThreadPool pool(3);
+  const auto workers_seen = [&] {
+    std::atomic<int> mask = 0;
+    pool.parallel_for(30, [&](int64_t, int worker) {
+      mask |= 1 << worker;
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    });
+    return mask.load();
+  };
+  const ThreadPool::KeepAwake run(pool);
+  const ThreadPool::KeepAwake inner_run(pool);
+  std::latch begun(1);
+  std::latch over(1);
+  std::thread other([&] {
+    const ThreadPool::KeepAwake other_run(pool);
+    begun.count_down();
+    over.wait();
+  });
+  begun.wait();
+  int seen = 0;
+  for (int round = 0; round < 20 || (seen & 0b11) != 0b11; ++round) seen |= workers_seen();
+  EXPECT_EQ(seen, 0b011);
+  over.count_down();
+  other.join();
+  while (seen != 0b111) seen |= workers_seen();
 }
 
 TEST(ThreadPool, RangesCoverTheCountAndStartOnTheGrain) {
