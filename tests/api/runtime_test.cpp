@@ -186,6 +186,31 @@ TEST_F(Memory, RefusesShortAndNullBuffers) {
   EXPECT_STREQ(text, "abc");
 }
 
+TEST_F(Memory, CopiesRowsBetweenPitches) {
+  char target[] = "............";
+  EXPECT_TRUE(ok(aclrtMemcpy2d(target, 4, "ab-cd-ef", 3, 2, 3, ACL_MEMCPY_HOST_TO_HOST)));
+  EXPECT_STREQ(target, "ab..cd..ef..");
+  EXPECT_TRUE(is_invalid(aclrtMemcpy2d(target, 1, "ab", 2, 2, 1, ACL_MEMCPY_HOST_TO_HOST), "destination's pitch"));
+  EXPECT_TRUE(is_invalid(aclrtMemcpy2d(target, 4, "ab", 2, 2, SIZE_MAX, ACL_MEMCPY_HOST_TO_HOST), "do not fit"));
+}
+
+TEST_F(Memory, IsCountedAgainstTheDevice) {
+  size_t before = 0;
+  size_t after = 0;
+  size_t total = 0;
+  void* block = nullptr;
+  ASSERT_TRUE(ok(aclrtGetMemInfo(ACL_HBM_MEM, &before, &total)));
+  ASSERT_TRUE(ok(aclrtMallocCached(&block, 1000, ACL_MEM_MALLOC_HUGE_FIRST)));
+  EXPECT_TRUE(ok(aclrtMemFlush(block, 1000)));
+  EXPECT_TRUE(is_invalid(aclrtMemInvalidate(nullptr, 1000), "devPtr is null"));
+  EXPECT_TRUE(ok(aclrtGetMemInfo(ACL_DDR_MEM, &after, &total)));
+  EXPECT_EQ(after, before - 1000);
+  EXPECT_TRUE(ok(aclrtFree(block)));
+  EXPECT_TRUE(ok(aclrtGetMemInfo(ACL_DDR_MEM, &after, &total)));
+  EXPECT_EQ(after, before);
+  EXPECT_LE(after, total);
+}
+
 TEST_F(Datasets, ListBuffersWithoutOwningThem) {
   std::vector<char> bytes(5000);  // more handles than one chunk of the table holds
   aclmdlDataset* dataset = aclmdlCreateDataset();
