@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ops/fused/channels_last.h"
+#include "ops/image/aipp.h"
 #include "ops/plugin/plugin.h"
 #include "ops/quantized/fused_product.h"
 #include "ops/quantized/quantize.h"
@@ -108,6 +109,7 @@ class LayoutPass {
       return emit(node, 1, channels_last_order(inputs[0].rank()));
     }
     if (node.op == kIntegerConv) return emit(node, 1, identity_order(inputs[0].rank()));
+    if (is_aipp(node)) return emit(node, 0, {}, identity_order(4));
     if (node.op == "DynamicQuantizeLinear" || node.op == "jumar.Lookup") return rewrite_quantization(node);
     if (node.op == "QuantizeLinear" || node.op == "DequantizeLinear") {
       return is_per_tensor(inputs[1]) && rewrite_quantization(node);

@@ -1,0 +1,139 @@
+#include "import/aipp/config.h"
+
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "import/aipp/aipp.pb.h"
+
+namespace jumar {
+namespace {
+
+namespace protobuf = google::protobuf;
+using aipp::Entry;
+
+constexpr std::array<int32_t, 9> kYuvToRgb = {298, 0, 409, 298, -100, -208, 298, 516, 0};
+constexpr std::array<int32_t, 9> kRgbToYuv = {66, 129, 25, -38, -74, 112, 112, -94, -18};
+
+class FirstError : public protobuf::io::ErrorCollector {
+ public:
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+  void AddError(int index, int, const std::string& text) override { record(index, text); }
+#else
+  void RecordError(int index, int, absl::string_view text) override { record(index, std::string(text)); }
+#endif
+
+  int line = 0;  // from 1
+  std::string message;
+
+ private:
+  void record(int line_index, const std::string& text) {
+    if (!message.empty()) return;
+    line = line_index + 1;
+    // From: Message type "jumar.aipp.Entry" has no field named "mean".
+    const std::vector<std::string_view> pieces = split(text, '"');
+    const bool is_unknown = pieces.size() == 5 && pieces[2] == "has no field named";
+    message = is_unknown ? fmt::format("unknown key '{}'", pieces[3]) : text;
+  }
+};
+
+// Pasted from a web page, the text has no-break and ideographic spaces, and a Chinese keyboard types a wide colon.
+std::string plain_text(std::string text) {
+  constexpr std::pair<std::string_view, std::string_view> kLookAlikes[] = {
+      {"\u00a0", " "}, {"\u3000", " "}, {"\uff1a", ":"}, {"\r\n", "\n"}, {"\r", "\n"}};
+  for (const auto& [from, to] : kLookAlikes) {
+    for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at))
+      text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+std::array<int32_t, 9> matrix_of(const Entry& entry, const AippFormatInfo& format) {
+  std::array<int32_t, 9> matrix = format.is_yuv ? kYuvToRgb : kRgbToYuv;
+  const protobuf::Reflection& reflection = *Entry::GetReflection();
+  for (int index = 0; index < 9; ++index) {
+    const auto* field = Entry::descriptor()->FindFieldByName(fmt::format("matrix_r{}c{}", index / 3, index % 3));
+    if (reflection.HasField(entry, field)) matrix[index] = reflection.GetInt32(entry, field);
+  }
+  return matrix;
+}
+
+// What lies behind a switch that is off is left out.
+AippSettings settings_of(const Entry& entry) {
+  require(entry.has_input_format(), "static AIPP needs an input_format, such as YUV420SP_U8 or RGB888_U8");
+  const AippFormatInfo& format = aipp_format(Entry::Format_Name(entry.input_format()));
+  AippSettings settings{
+      .format = format.format,
+      .source = {entry.src_image_size_w(), entry.src_image_size_h()},
+      .swaps_alpha = entry.ax_swap_switch(),
+      .swaps_colours = entry.rbuv_swap_switch(),
+      .uses_matrix = entry.csc_switch(),
+      .mean = {entry.mean_chn_0(), entry.mean_chn_1(), entry.mean_chn_2(), entry.mean_chn_3()},
+      .minimum = {entry.min_chn_0(), entry.min_chn_1(), entry.min_chn_2(), entry.min_chn_3()},
+      .scale = {entry.var_reci_chn_0(), entry.var_reci_chn_1(), entry.var_reci_chn_2(), entry.var_reci_chn_3()}};
+  if (entry.crop()) {
+    settings.crop_left = entry.load_start_pos_w();
+    settings.crop_top = entry.load_start_pos_h();
+    settings.crop = {entry.crop_size_w(), entry.crop_size_h()};
+  }
+  if (entry.resize()) settings.resized = {entry.resize_output_w(), entry.resize_output_h()};
+  if (entry.csc_switch()) {
+    settings.matrix = matrix_of(entry, format);
+    settings.input_bias = {entry.input_bias_0(), entry.input_bias_1(), entry.input_bias_2()};
+    settings.output_bias = {entry.output_bias_0(), entry.output_bias_1(), entry.output_bias_2()};
+  }
+  if (entry.padding()) {
+    settings.padding = {entry.top_padding_size(), entry.bottom_padding_size(), entry.left_padding_size(),
+                        entry.right_padding_size()};
+    settings.padding_value = entry.padding_value();
+  }
+  return settings;
+}
+
+AippConfig config_of(const Entry& entry, const std::string& place) try {
+  require(entry.has_aipp_mode(), "aipp_op needs an aipp_mode: static or dynamic");
+  for (const auto& [is_set, key] : {std::pair(entry.single_line_mode(), "single_line_mode"),
+                                    {entry.input_edge_idx_size() > 0, "input_edge_idx"},
+                                    {entry.raw_rgbir_to_f16_n() != 0, "raw_rgbir_to_f16_n"}}) {
+    if (is_set) fail(ErrorKind::unsupported, "{} is not supported", key);
+  }
+  AippConfig config{
+      .place = place, .input_index = entry.related_input_rank(), .input_name = entry.related_input_name()};
+  if (entry.aipp_mode() == Entry::dynamic) {
+    config.most_bytes = entry.max_src_image_size();
+    require(config.most_bytes > 0, "dynamic AIPP needs a max_src_image_size: the bytes of the largest batch");
+  } else {
+    config.settings = settings_of(entry);
+    config.crops = entry.crop();
+    config.resizes = entry.resize();
+  }
+  return config;
+} catch (const Error& error) {
+  rethrow_within(place, error);
+}
+
+}  // namespace
+
+std::vector<AippConfig> read_aipp_config(const std::string& path) {
+  aipp::Config file;
+  FirstError error;
+  protobuf::TextFormat::ParseInfoTree locations;
+  protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&error);
+  parser.WriteLocationsTo(&locations);
+  if (!parser.ParseFromString(plain_text(read_text_file(path)), &file) || !error.message.empty()) {
+    fail(ErrorKind::invalid, "{}:{}: not a valid AIPP configuration: {}", path, error.line, error.message);
+  }
+  require(file.aipp_op_size() > 0, "'{}' has no aipp_op block", path);
+
+  std::vector<AippConfig> configs;
+  configs.reserve(file.aipp_op_size());
+  for (int index = 0; index < file.aipp_op_size(); ++index) {
+    const int line = locations.GetLocation(aipp::Config::descriptor()->field(0), index).line + 1;
+    configs.push_back(config_of(file.aipp_op(index), fmt::format("{}:{}", path, line)));
+  }
+  return configs;
+}
+
+}  // namespace jumar
