@@ -72,4 +72,19 @@ struct ClassifyOptions {
 };
 int classify(const ClassifyOptions& options);
 
+enum class ImageType : uint8_t { jpeg, png, npy };
+ImageType image_type_of(const std::string& path);          // by its extension
+std::vector<int64_t> parse_crop(const std::string& text);  // none, width and height, or left and top before those
+
+struct ImageOptions {
+  std::string input;
+  std::string output;
+  std::string crop;
+  std::string resize;
+  std::string filter;
+  bool sobel = false;
+  int quality = 95;
+};
+int image(const ImageOptions& options);
+
 }  // namespace jumar::cli

@@ -131,13 +131,34 @@ void add_classify(CLI::App& app, int& status) {
   add_picture_flags(command, options.picture);
 }
 
+void add_image(CLI::App& app, int& status) {
+  auto [command, options] = add_command(app, status, image, "image", "Convert, crop, resize or filter a picture",
+                                        "photo.jpg -o edges.png --crop 100,50,800,600 --resize 400x300 --sobel");
+  command.add_option("IN", options.input, "A JPEG or PNG file")->required();
+  command.add_option("-o,--output", options.output, "A .jpg or .png file, or .npy for uint8 RGB as H x W x 3")
+      ->type_name("OUT")
+      ->required()
+      ->check(accepted_by([](const std::string& text) { image_type_of(text); }));
+  command.add_option("--crop", options.crop, "First keep this part; also WxH+LEFT+TOP, or WxH for the middle")
+      ->type_name("LEFT,TOP,W,H")
+      ->check(accepted_by([](const std::string& text) { parse_crop(text); }));
+  command.add_option("--resize", options.resize, "Then resize to WxH, or the shorter side to N")
+      ->type_name("WxH|N")
+      ->check(accepted_by([](const std::string& text) { parse_resize(text); }));
+  command.add_option("--filter", options.filter, "For resizing (default: bilinear)")
+      ->check(CLI::IsMember({"bilinear", "bicubic", "nearest"}));
+  command.add_flag("--sobel", options.sobel, "Then show the edges of the grey picture: min(255, |gx| + |gy|)");
+  command.add_option("--quality", options.quality, "Of a JPEG, from 1 to 100 (default: 95)")
+      ->check(CLI::Range(1, 100).description(""));
+}
+
 int parse_and_run(int count, char** arguments) {
   CLI::App app("Runs neural networks on this machine's CPU.", "jumar");
   app.set_version_flag("--version", "jumar " JUMAR_VERSION);
   app.footer("Example:\n  jumar classify resnet50.om photo.jpg --labels labels.txt");
   app.require_subcommand(0, 1);
   int status = kDone;
-  for (const auto add : {add_classify, add_run, add_inspect, add_bench, add_ops}) add(app, status);
+  for (const auto add : {add_classify, add_run, add_image, add_inspect, add_bench, add_ops}) add(app, status);
   try {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {

@@ -1,0 +1,128 @@
+// jumar image: converts one picture, cropping, resizing and filtering it on the way.
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+
+#include "base/npy.h"
+#include "base/text.h"
+#include "commands.h"
+#include "graph/builder.h"
+#include "media/convert.h"
+#include "media/decode.h"
+#include "media/encode.h"
+#include "media/resize.h"
+#include "plan/program.h"
+
+namespace jumar::cli {
+namespace {
+
+using media::Frame;
+using media::PixelFormat;
+
+constexpr const char* kCropForms = "write LEFT,TOP,WIDTH,HEIGHT or WxH+LEFT+TOP, or WxH for the middle";
+
+// Dense pixels, which are a tensor for the operators and a frame for the media functions.
+struct Pixels {
+  Pixels(PixelFormat format, media::Size size) {
+    media::check_size(size);
+    tensor = Tensor({DataType::uint8, {1, size.height, size.width, media::info(format).count}});
+    frame = media::frame_in({tensor.data(), tensor.bytes()}, format, size, media::tight_strides(format, size));
+  }
+
+  Tensor tensor;
+  Frame frame;
+};
+
+Pixels converted(const Frame& source, PixelFormat format) {
+  Pixels result(format, source.size);
+  media::convert(source, result.frame);
+  return result;
+}
+
+media::Rectangle crop_region(const std::string& text, media::Size whole) {
+  const Shape numbers = parse_crop(text);
+  if (numbers.empty()) return {0, 0, whole};
+  const media::Size size{numbers[numbers.size() - 2], numbers.back()};
+  const media::Rectangle region =
+      numbers.size() == 2 ? media::centred(whole, size) : media::Rectangle{numbers[0], numbers[1], size};
+  media::check_region(region, whole, "the crop");
+  return region;
+}
+
+// In two steps, so that the resize's filter sees nothing of what is cropped away.
+Pixels cropped_and_resized(const media::Picture& picture, const ImageOptions& options) {
+  const media::Rectangle region = crop_region(options.crop, picture.size());
+  Pixels cropped(PixelFormat::rgb, region.size);
+  media::convert(media::frame_of(picture), region, cropped.frame, cropped.frame.whole());
+
+  const Shape sides = parse_resize(options.resize);
+  if (sides.empty()) return cropped;
+  const media::Size size{sides.front(), sides.back()};
+  Pixels resized(PixelFormat::rgb, sides.size() == 1 ? media::size_covering(region.size, size) : size);
+  media::convert(cropped.frame, resized.frame,
+                 options.filter == "nearest"   ? media::Interpolation::nearest
+                 : options.filter == "bicubic" ? media::Interpolation::antialiased_bicubic
+                                               : media::Interpolation::antialiased_bilinear);
+  return resized;
+}
+
+Pixels edges_of(const Frame& frame) {
+  const Pixels grey = converted(frame, PixelFormat::grey);
+  Graph graph;
+  Builder builder(graph);
+  builder.set_name("--sobel");
+  builder.output("edges", builder.add("ai.jumar.SobelMagnitude", {builder.input("grey", grey.tensor.type())}));
+  Pixels edges(PixelFormat::grey, frame.size);
+  const void* const input = grey.tensor.data();
+  void* const output = edges.tensor.data();
+  Program(std::move(graph)).static_plan()->execute({&input, 1}, {&output, 1});
+  return edges;
+}
+
+}  // namespace
+
+std::vector<int64_t> parse_crop(const std::string& text) {
+  if (text.empty()) return {};
+  Shape numbers;
+  std::string separators;
+  for (std::string_view rest = trim(text);; rest = trim(rest.substr(1))) {
+    const auto [stop, error] = std::from_chars(rest.data(), rest.data() + rest.size(), numbers.emplace_back());
+    require(error == std::errc() && 0 <= numbers.back() && numbers.back() <= INT32_MAX, "{}", kCropForms);
+    rest = trim(rest.substr(stop - rest.data()));
+    if (rest.empty()) break;
+    separators += rest.front();
+  }
+  require(separators == "x" || separators == "x++" || separators == ",,," || separators == ",,x", "{}", kCropForms);
+  if (separators == "x++") std::ranges::rotate(numbers, numbers.begin() + 2);
+  require(numbers[numbers.size() - 2] > 0 && numbers.back() > 0, "the width and the height must be at least 1");
+  return numbers;
+}
+
+ImageType image_type_of(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  if (extension == ".jpg" || extension == ".jpeg") return ImageType::jpeg;
+  require(extension == ".png" || extension == ".npy", "'{}' must end in .jpg, .jpeg, .png or .npy", path);
+  return extension == ".png" ? ImageType::png : ImageType::npy;
+}
+
+int image(const ImageOptions& options) {
+  Pixels result = cropped_and_resized(media::read_picture(options.input), options);
+  if (options.sobel) result = edges_of(result.frame);
+
+  const auto [width, height] = result.frame.size;
+  const ImageType type = image_type_of(options.output);
+  AtomicFile file(options.output);
+  if (type == ImageType::npy) {
+    if (options.sobel) result = converted(result.frame, PixelFormat::rgb);
+    write_npy(result.tensor.reshaped({height, width, 3}), file);
+  } else {
+    file.write(type == ImageType::png ? media::encode_png(result.frame)
+                                      : media::encode_jpeg(result.frame, options.quality));
+  }
+  file.commit();
+  fmt::print("{}  {}x{}\n", options.output, width, height);
+  return kDone;
+}
+
+}  // namespace jumar::cli
