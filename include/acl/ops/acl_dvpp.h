@@ -305,4 +305,6 @@ ACL_FUNC_VISIBILITY aclError acldvppJpegEncodeAsync(acldvppChannelDesc* channelD
 }
 #endif
 
+#include "acl_dvpp_video.h"
+
 #endif

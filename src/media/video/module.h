@@ -1,0 +1,16 @@
+// The one symbol of libjumar_video.so. It is private: the module and its users come from the same build.
+#pragma once
+
+#include "media/video/video.h"
+
+namespace jumar::media {
+
+struct VideoModule {
+  decltype(&media::make_video_decoder) make_decoder;
+  decltype(&media::make_video_encoder) make_encoder;
+  decltype(&media::read_video) read;
+};
+
+}  // namespace jumar::media
+
+extern "C" [[gnu::visibility("default")]] const jumar::media::VideoModule* jumar_video_module();
