@@ -49,21 +49,20 @@ media::Rectangle crop_region(const std::string& text, media::Size whole) {
   return region;
 }
 
-// In two steps, so that the resize's filter sees nothing of what is cropped away.
-Pixels cropped_and_resized(const media::Picture& picture, const ImageOptions& options) {
-  const media::Rectangle region = crop_region(options.crop, picture.size());
-  Pixels cropped(PixelFormat::rgb, region.size);
-  media::convert(media::frame_of(picture), region, cropped.frame, cropped.frame.whole());
+media::Picture cropped(const media::Picture& picture, const media::Rectangle& region) {
+  if (region.size == picture.size()) return picture;
+  media::Picture part(region.size);
+  media::convert(media::frame_of(picture), region, media::frame_of(part), {0, 0, region.size});
+  return part;
+}
 
+media::Picture resized(const media::Picture& picture, const ImageOptions& options) {
   const Shape sides = parse_resize(options.resize);
-  if (sides.empty()) return cropped;
-  const media::Size size{sides.front(), sides.back()};
-  Pixels resized(PixelFormat::rgb, sides.size() == 1 ? media::size_covering(region.size, size) : size);
-  media::convert(cropped.frame, resized.frame,
-                 options.filter == "nearest"   ? media::Interpolation::nearest
-                 : options.filter == "bicubic" ? media::Interpolation::antialiased_bicubic
-                                               : media::Interpolation::antialiased_bilinear);
-  return resized;
+  if (sides.empty()) return picture;
+  media::Size size{sides.front(), sides.back()};
+  if (sides.size() == 1) size = media::size_covering(picture.size(), size);
+  return media::resize(picture, size, {0, 0, size},
+                       options.filter == "bicubic" ? media::Filter::bicubic : media::Filter::bilinear);
 }
 
 Pixels edges_of(const Frame& frame) {
@@ -107,18 +106,18 @@ ImageType image_type_of(const std::string& path) {
 }
 
 int image(const ImageOptions& options) {
-  Pixels result = cropped_and_resized(media::read_picture(options.input), options);
-  if (options.sobel) result = edges_of(result.frame);
+  const media::Picture original = media::read_picture(options.input);
+  const media::Picture picture = resized(cropped(original, crop_region(options.crop, original.size())), options);
+  const std::optional<Pixels> edges = options.sobel ? std::optional(edges_of(media::frame_of(picture))) : std::nullopt;
+  const Frame result = edges ? edges->frame : media::frame_of(picture);
 
-  const auto [width, height] = result.frame.size;
+  const auto [width, height] = result.size;
   const ImageType type = image_type_of(options.output);
   AtomicFile file(options.output);
   if (type == ImageType::npy) {
-    if (options.sobel) result = converted(result.frame, PixelFormat::rgb);
-    write_npy(result.tensor.reshaped({height, width, 3}), file);
+    write_npy(converted(result, PixelFormat::rgb).tensor.reshaped({height, width, 3}), file);
   } else {
-    file.write(type == ImageType::png ? media::encode_png(result.frame)
-                                      : media::encode_jpeg(result.frame, options.quality));
+    file.write(type == ImageType::png ? media::encode_png(result) : media::encode_jpeg(result, options.quality));
   }
   file.commit();
   fmt::print("{}  {}x{}\n", options.output, width, height);

@@ -146,7 +146,7 @@ void add_image(CLI::App& app, int& status) {
       ->type_name("WxH|N")
       ->check(accepted_by([](const std::string& text) { parse_resize(text); }));
   command.add_option("--filter", options.filter, "For resizing (default: bilinear)")
-      ->check(CLI::IsMember({"bilinear", "bicubic", "nearest"}));
+      ->check(CLI::IsMember({"bilinear", "bicubic"}));
   command.add_flag("--sobel", options.sobel, "Then show the edges of the grey picture: min(255, |gx| + |gy|)");
   command.add_option("--quality", options.quality, "Of a JPEG, from 1 to 100 (default: 95)")
       ->check(CLI::Range(1, 100).description(""));
