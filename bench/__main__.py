@@ -12,15 +12,16 @@ from pathlib import Path
 
 import onnx
 
-from bench import machine, report
+from bench import machine, media, report
 from bench.chart import chart
 from bench.engines import ENGINES, Task
 from bench.measure import Trial, convert
 from bench.models import TABLE, Model, seeded_inputs, table_file
 from bench.reference import reference
 from bench.worker import EngineError, Worker
-from tools.files import ToolError, write_atomically
+from tools.files import ROOT, ToolError, write_atomically
 from tools.install import install
+from tools.models.downloads import photo
 from tools.models.rewrite import fix_shapes
 
 EPILOGUE = f"""\
@@ -31,6 +32,7 @@ An engine is installed when first used; ncnn's converter and torch take several 
 
 examples:
   ./dev bench
+  ./dev bench --media
   ./dev bench --engines all --models resnet50 mobilenetv2 --chart speed.svg
   ./dev bench --models my.onnx --shape images:1,3,640,640 --threads 4 --json"""
 
@@ -54,7 +56,8 @@ def parse_arguments() -> argparse.Namespace:
     )
     cpus = len(machine.usable_cpus())
     add = parser.add_argument
-    add("--models", nargs="+", default=["resnet50"], metavar="MODEL", help="names, .onnx files or all (resnet50)")
+    add("--models", nargs="+", default=[], metavar="MODEL", help="names, .onnx files or all")
+    add("--media", action="store_true", help="time picture code beside OpenCV (default: this and resnet50)")
     names, usual = [*ENGINES, "all"], ["jumar", "onnxruntime"]
     add("--engines", nargs="+", choices=names, default=usual, metavar="ENGINE", help="names or all (jumar onnxruntime)")
     add("--threads", nargs="+", type=positive, default=[1, 2][:cpus], metavar="N", help="numbers of threads (1 2)")
@@ -65,6 +68,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--chart", type=Path, metavar="FILE.svg", help="also draw them")
     arguments = parser.parse_args()
 
+    if not arguments.models and not arguments.media:
+        arguments.models, arguments.media = ["resnet50"], True
+    if not arguments.models:
+        arguments.engines = ["jumar"]
     arguments.engines = list(ENGINES if "all" in arguments.engines else dict.fromkeys(arguments.engines))
     if "all" in arguments.models:
         available = [name for name, model in TABLE.items() if os.environ.get("JUMAR_CORPUS") or not model.needs_corpus]
@@ -131,10 +138,20 @@ def main() -> int:
         except ToolError as error:
             print(f"error: {error}", file=sys.stderr)
             failed = True
+    if runs and not arguments.json:
+        print(report.LEGEND, end="\n\n" if arguments.media else "\n", flush=True)
+    if arguments.media:
+        try:
+            figures["media"] = pictures = media.measure(
+                photo("coffee.png", ROOT / "build" / "models"), arguments.rounds
+            )
+            print(media.table(pictures), file=tables, flush=True)
+            failed |= media.has_failed(pictures)
+        except ToolError as error:
+            print(f"error: {error}", file=sys.stderr)
+            failed = True
     if arguments.json:
         print(json.dumps(figures, indent=2))
-    elif runs:
-        print(report.LEGEND)
     if arguments.chart and runs:
         write_atomically(arguments.chart, chart(figures).encode())
     return int(failed)
