@@ -7,6 +7,16 @@
 
 #define ACL_MAX_DIM_CNT 128
 #define ACL_MAX_TENSOR_NAME_LEN 128
+#define ACL_MAX_BATCH_NUM 128
+#define ACL_MAX_HW_NUM 128
+
+// The values of ACL_MDL_LOAD_TYPE_SIZET. The two with queues are refused.
+#define ACL_MDL_LOAD_FROM_FILE 1
+#define ACL_MDL_LOAD_FROM_FILE_WITH_MEM 2
+#define ACL_MDL_LOAD_FROM_MEM 3
+#define ACL_MDL_LOAD_FROM_MEM_WITH_MEM 4
+#define ACL_MDL_LOAD_FROM_FILE_WITH_Q 5
+#define ACL_MDL_LOAD_FROM_MEM_WITH_Q 6
 
 // The extra inputs of models with gears or dynamic AIPP. Programs tell a static model by failing to find them.
 #define ACL_DYNAMIC_TENSOR_NAME "ascend_mbatch_shape_data"
@@ -18,12 +28,23 @@ extern "C" {
 
 typedef struct aclmdlDataset aclmdlDataset;
 typedef struct aclmdlDesc aclmdlDesc;
+typedef struct aclmdlConfigHandle aclmdlConfigHandle;
 
 typedef struct aclmdlIODims {
   char name[ACL_MAX_TENSOR_NAME_LEN];  // cut short if it does not fit
   size_t dimCount;
   int64_t dims[ACL_MAX_DIM_CNT];
 } aclmdlIODims;
+
+typedef struct aclmdlBatch {
+  size_t batchCount;
+  uint64_t batch[ACL_MAX_BATCH_NUM];
+} aclmdlBatch;
+
+typedef struct aclmdlHW {
+  size_t hwCount;
+  uint64_t hw[ACL_MAX_HW_NUM][2];  // a height and a width
+} aclmdlHW;
 
 typedef enum {
   ACL_YUV420SP_U8 = 1,
@@ -82,12 +103,43 @@ ACL_FUNC_VISIBILITY aclError aclmdlLoadFromFileWithMem(const char* modelPath, ui
 ACL_FUNC_VISIBILITY aclError aclmdlLoadFromMemWithMem(const void* model, size_t modelSize, uint32_t* modelId,
                                                       void* workPtr, size_t workSize, void* weightPtr,
                                                       size_t weightSize);
-// Waits for the model's runs in progress, then releases it. Its id is not used again.
+// Waits for the model's runs in progress, then releases it. Its id is not used again. Synchronise the streams that
+// run it first.
 ACL_FUNC_VISIBILITY aclError aclmdlUnload(uint32_t modelId);
 
+// The settings for aclmdlLoadWithConfig, all unset; null on failure.
+ACL_FUNC_VISIBILITY aclmdlConfigHandle* aclmdlCreateConfigHandle(void);
+ACL_FUNC_VISIBILITY aclError aclmdlDestroyConfigHandle(aclmdlConfigHandle* handle);
+// `attrValue` points to a value of the type that ends the attribute's name: for a _PTR, to the pointer. A path is
+// copied.
+ACL_FUNC_VISIBILITY aclError aclmdlSetConfigOpt(aclmdlConfigHandle* handle, aclmdlConfigAttr attr,
+                                                const void* attrValue, size_t valueSize);
+// Loads as the function does that the load type names. The priority has no effect.
+ACL_FUNC_VISIBILITY aclError aclmdlLoadWithConfig(const aclmdlConfigHandle* handle, uint32_t* modelId);
+
 // Runs the model and returns when the outputs are written. Each dataset has one buffer for each input or output, in
-// order, of at least the described size. Many threads may run one model at once.
+// order, of at least the size that this run needs. Many threads may run one model at once. If the outputs' shapes vary,
+// an output buffer with a null address and the size 0 is given device memory, which the caller frees with aclrtFree.
 ACL_FUNC_VISIBILITY aclError aclmdlExecute(uint32_t modelId, const aclmdlDataset* input, aclmdlDataset* output);
+// Checks the same, and queues the run. The datasets may then be changed or destroyed, but the memory must last.
+ACL_FUNC_VISIBILITY aclError aclmdlExecuteAsync(uint32_t modelId, const aclmdlDataset* input, aclmdlDataset* output,
+                                                aclrtStream stream);
+
+// Each chooses one of the gears that atc was given, for the runs with this input dataset. `index` is that of the input
+// ACL_DYNAMIC_TENSOR_NAME. `dims` holds every dimension of the inputs, in the order of atc's --input_shape.
+ACL_FUNC_VISIBILITY aclError aclmdlSetDynamicBatchSize(uint32_t modelId, aclmdlDataset* dataset, size_t index,
+                                                       uint64_t batchSize);
+ACL_FUNC_VISIBILITY aclError aclmdlSetDynamicHWSize(uint32_t modelId, aclmdlDataset* dataset, size_t index,
+                                                    uint64_t height, uint64_t width);
+ACL_FUNC_VISIBILITY aclError aclmdlSetInputDynamicDims(uint32_t modelId, aclmdlDataset* dataset, size_t index,
+                                                       const aclmdlIODims* dims);
+
+// For the exception callback: the name of the node at which a run failed, and the model's inputs and outputs in that
+// run, with their addresses. Read each list with aclGetTensorDescByIndex, and release it with aclDestroyTensorDesc.
+ACL_FUNC_VISIBILITY aclError aclmdlCreateAndGetOpDesc(uint32_t deviceId, uint32_t streamId, uint32_t taskId,
+                                                      char* opName, size_t opNameLen, aclTensorDesc** inputDesc,
+                                                      size_t* numInputs, aclTensorDesc** outputDesc,
+                                                      size_t* numOutputs);
 
 // An empty list of data buffers; null on failure.
 ACL_FUNC_VISIBILITY aclmdlDataset* aclmdlCreateDataset(void);
@@ -99,6 +151,11 @@ ACL_FUNC_VISIBILITY aclError aclmdlAddDatasetBuffer(aclmdlDataset* dataset, aclD
 ACL_FUNC_VISIBILITY size_t aclmdlGetDatasetNumBuffers(const aclmdlDataset* dataset);
 // The buffer at `index`; null on failure.
 ACL_FUNC_VISIBILITY aclDataBuffer* aclmdlGetDatasetBuffer(const aclmdlDataset* dataset, size_t index);
+// Gives the shape of an input whose shape varies. The description is copied, and its element type is not used.
+ACL_FUNC_VISIBILITY aclError aclmdlSetDatasetTensorDesc(aclmdlDataset* dataset, aclTensorDesc* tensorDesc,
+                                                        size_t index);
+// What was set, or what the latest run wrote to this output; null if neither. It belongs to the dataset.
+ACL_FUNC_VISIBILITY aclTensorDesc* aclmdlGetDatasetTensorDesc(const aclmdlDataset* dataset, size_t index);
 
 // An empty description, for aclmdlGetDesc to fill; null on failure.
 ACL_FUNC_VISIBILITY aclmdlDesc* aclmdlCreateDesc(void);
@@ -111,19 +168,31 @@ ACL_FUNC_VISIBILITY aclError aclmdlGetDesc(aclmdlDesc* modelDesc, uint32_t model
 ACL_FUNC_VISIBILITY size_t aclmdlGetNumInputs(aclmdlDesc* modelDesc);
 ACL_FUNC_VISIBILITY size_t aclmdlGetNumOutputs(aclmdlDesc* modelDesc);
 
-// The size in bytes; 0 on failure.
+// The size in bytes, for the largest gear or the top of the ranges. 0 if there is no such bound, and on failure.
 ACL_FUNC_VISIBILITY size_t aclmdlGetInputSizeByIndex(aclmdlDesc* modelDesc, size_t index);
 ACL_FUNC_VISIBILITY size_t aclmdlGetOutputSizeByIndex(aclmdlDesc* modelDesc, size_t index);
 
-// The name and the shape. For a model with fixed shapes, the V2 and Cur forms give the same as the plain ones.
+// The name and the shape, with -1 where it varies; {-2} if even the rank does. With gears, an output shows its largest
+// shape. The Cur form gives the shape for the latest choice of gear, or the latest run.
 ACL_FUNC_VISIBILITY aclError aclmdlGetInputDims(const aclmdlDesc* modelDesc, size_t index, aclmdlIODims* dims);
 ACL_FUNC_VISIBILITY aclError aclmdlGetInputDimsV2(const aclmdlDesc* modelDesc, size_t index, aclmdlIODims* dims);
 ACL_FUNC_VISIBILITY aclError aclmdlGetOutputDims(const aclmdlDesc* modelDesc, size_t index, aclmdlIODims* dims);
 ACL_FUNC_VISIBILITY aclError aclmdlGetCurOutputDims(const aclmdlDesc* modelDesc, size_t index, aclmdlIODims* dims);
 
+// The gears of --dynamic_batch_size, --dynamic_image_size and --dynamic_dims. The count is 0 for a model that was
+// converted without that flag. `index` is not used; pass -1. `dims` has room for `gearCount` gears.
+ACL_FUNC_VISIBILITY aclError aclmdlGetDynamicBatch(const aclmdlDesc* modelDesc, aclmdlBatch* batch);
+ACL_FUNC_VISIBILITY aclError aclmdlGetDynamicHW(const aclmdlDesc* modelDesc, size_t index, aclmdlHW* hw);
+ACL_FUNC_VISIBILITY aclError aclmdlGetInputDynamicGearCount(const aclmdlDesc* modelDesc, size_t index,
+                                                            size_t* gearCount);
+ACL_FUNC_VISIBILITY aclError aclmdlGetInputDynamicDims(const aclmdlDesc* modelDesc, size_t index, aclmdlIODims* dims,
+                                                       size_t gearCount);
+
 // The name, which for an output is "node:index:tensor"; "" on failure.
 ACL_FUNC_VISIBILITY const char* aclmdlGetInputNameByIndex(const aclmdlDesc* modelDesc, size_t index);
 ACL_FUNC_VISIBILITY const char* aclmdlGetOutputNameByIndex(const aclmdlDesc* modelDesc, size_t index);
+// The whole name of an input or output, from the one in aclmdlIODims; null on failure.
+ACL_FUNC_VISIBILITY const char* aclmdlGetTensorRealName(const aclmdlDesc* modelDesc, const char* name);
 
 // The index for a name. An output is also found by "node:index" or by its tensor's name alone.
 ACL_FUNC_VISIBILITY aclError aclmdlGetInputIndexByName(const aclmdlDesc* modelDesc, const char* name, size_t* index);

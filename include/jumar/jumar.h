@@ -1,4 +1,4 @@
-// Custom operators for Jumar. Valid C99 and C++11.
+// What Jumar adds to AscendCL: compiling a model, choosing the threads, and custom operators. Valid C99 and C++11.
 //
 // A plug-in is a shared library that defines jumar_plugin(). It links to nothing of Jumar's: each call brings a table
 // of functions, so one file serves atc, jumar and libascendcl. It stays loaded until the process ends.
@@ -12,10 +12,24 @@
 #include <stdint.h>
 
 #define JUMAR_ABI_VERSION 1
+#define JUMAR_API __attribute__((visibility("default")))
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+// The next two functions are in libascendcl. Each returns an aclError, and aclGetRecentErrMsg explains one that is not
+// 0.
+
+// Does what the atc command does with these flags, such as {"--model=m.onnx", "--framework=5", "--output=m"}. What atc
+// prints goes to the log, at the level info. --log is ignored and --plugin refused: use JUMAR_LOG and JUMAR_PLUGINS.
+JUMAR_API int jumar_compile(const char* const* flags, size_t count);
+
+// The threads that share the process's work, in place of JUMAR_THREADS. Call it before any other function: once the
+// count is in use, another one is an error.
+JUMAR_API int jumar_set_threads(int count);
+
+// The rest of this file is for plug-ins.
 
 // Element types, with ONNX's numbers. A model's float16 and bfloat16 tensors reach a plug-in as float32.
 enum {

@@ -15,6 +15,7 @@
 #include "base/cpu.h"
 #include "base/environment.h"
 #include "base/log.h"
+#include "base/thread_count.h"
 
 namespace jumar {
 namespace {
@@ -29,6 +30,19 @@ constexpr auto kSpinBetweenRuns = 200us;
 constexpr int kSpinsPerYield = 256;
 constexpr int64_t kPiecesPerThread = 4;
 constexpr int kMaxThreads = 1024;
+
+std::atomic<int> chosen_threads = 0;
+
+int shared_thread_count() {
+  if (chosen_threads != 0) return chosen_threads;
+  return static_cast<int>(
+      environment_integer("JUMAR_THREADS", 1, kMaxThreads).value_or(std::min(usable_cores(), kMaxThreads)));
+}
+
+void check_thread_count(int threads) {
+  require(1 <= threads && threads <= kMaxThreads, "the thread count is {}, but must be from 1 to {}", threads,
+          kMaxThreads);
+}
 
 void relax(int spins) {
   if (spins % kSpinsPerYield == 0) std::this_thread::yield();
@@ -175,18 +189,21 @@ struct ThreadPool::State {
   }
 };
 
-ThreadPool::ThreadPool(int threads) : size_(threads), state_(std::make_unique<State>()) {
-  require(1 <= threads && threads <= kMaxThreads, "the thread count is {}, but must be from 1 to {}", threads,
-          kMaxThreads);
-}
+ThreadPool::ThreadPool(int threads) : size_(threads), state_(std::make_unique<State>()) { check_thread_count(threads); }
 
 ThreadPool::~ThreadPool() { state_->abandon_inherited_crew(); }
 
 ThreadPool& ThreadPool::shared() {
   // Never destroyed: a program may still run a model from a static destructor, or on another thread while it exits.
-  static auto* const pool = new ThreadPool(static_cast<int>(
-      environment_integer("JUMAR_THREADS", 1, kMaxThreads).value_or(std::min(usable_cores(), kMaxThreads))));
+  static auto* const pool = new ThreadPool(shared_thread_count());
   return *pool;
+}
+
+void set_shared_thread_count(int threads) {
+  check_thread_count(threads);
+  chosen_threads = threads;
+  const int size = ThreadPool::shared().size();
+  require(size == threads, "the process already works with {} thread(s): set the count before any other call", size);
 }
 
 void ThreadPool::parallel_for(int64_t count, Task task) {

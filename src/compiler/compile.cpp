@@ -4,6 +4,9 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "compiler/aipp.h"
+#include "compiler/gears.h"
+#include "compiler/merge_variants.h"
 #include "compiler/ports.h"
 #include "graph/edit.h"
 #include "import/caffe/importer.h"
@@ -22,16 +25,37 @@ std::string with_extension(const std::string& path, std::string_view extension) 
   return path.substr(0, dot != std::string::npos && path[dot] == '.' ? dot : path.size()).append(extension);
 }
 
-Graph import_model(const CompileOptions& options) {
-  if (options.framework == Framework::onnx) {
-    Graph graph = import_onnx(options.model, {.outputs_are_replaced = !options.out_nodes.empty()});
-    set_input_shapes(graph, options.input_shapes, true);
-    return graph;
+// `inputs` name the sizes that are given by their place.
+InputShapes shapes_of(std::span<const InputSizes> sizes, std::span<const Port> inputs) {
+  InputShapes shapes;
+  for (size_t place = 0; place < sizes.size(); ++place) {
+    const auto& [name, range] = sizes[place];
+    require(!name.empty() || sizes.size() == inputs.size(),
+            "--input_shape_range has {} ranges without names, which needs an ONNX model with as many inputs",
+            sizes.size());
+    shapes.emplace(name.empty() ? inputs[place].name : name, range.fixed());
   }
+  return shapes;
+}
+
+Graph read_onnx(const CompileOptions& options) {
+  Graph graph = import_onnx(options.model, {.outputs_are_replaced = !options.out_nodes.empty()});
+  set_input_shapes(graph, shapes_of(options.input_sizes, graph.inputs), true);
+  return graph;
+}
+
+Graph read_caffe(const CompileOptions& options) {
   require(options.input_format.empty() || options.input_format == "NCHW" || options.input_format == "ND",
           "a Caffe model takes NCHW inputs, so --input_format cannot be {}", options.input_format);
   const std::string weight = options.weight.empty() ? with_extension(options.model, ".caffemodel") : options.weight;
-  return import_caffe(options.model, weight, options.input_shapes);
+  const InputShapes shapes = shapes_of(options.input_sizes, {});
+  if (options.gears.empty() || options.gear_kind == GearKind::batch) return import_caffe(options.model, weight, shapes);
+
+  const std::vector<NamedGear> gears = expand_gears(options, {});
+  Graph graph = merge_variants(gears.size(),
+                               [&](size_t index) { return import_caffe(options.model, weight, gears[index].shapes); });
+  set_input_shapes(graph, shapes, true);  // a size on which all gears agree stays variable too
+  return graph;
 }
 
 // A program sizes its buffers by the outputs' element types, but an output chosen with --out_nodes declares none, and
@@ -71,36 +95,45 @@ std::string count_operators(const Graph& graph) {
   return text;
 }
 
-Graph load_compiled(const std::string& path, const InputShapes& input_shapes) {
-  Graph graph = read_om(path);
+CompiledModel load_compiled(const std::string& path, const InputShapes& input_shapes) {
+  OmInfo info;
+  Graph graph = read_om(path, &info);
   check_operators(graph);
   if (!input_shapes.empty()) {
     set_input_shapes(graph, input_shapes, false);
-    propagate(graph, Folding::compact);
+    // With gears, a shape that is none of them is best reported as that.
+    if (info.limits.gears.empty()) propagate(graph, Folding::compact);
   }
-  return graph;
+  return {std::move(graph), std::move(info)};
 }
 
 }  // namespace
 
-Graph compile(const CompileOptions& options) {
-  Graph graph = import_model(options);
+Graph import_model(const CompileOptions& options) {
+  Graph graph = options.framework == Framework::onnx ? read_onnx(options) : read_caffe(options);
   log(LogLevel::info, "read {} nodes from '{}'", graph.nodes.size(), options.model);
   set_input_formats(graph, options.input_format);
   choose_outputs(graph, options.out_nodes);
   remove_dead(graph);
+  return graph;
+}
+
+CompiledModel compile(Graph graph, const CompileOptions& options) {
   check_operators(graph);
+  ShapeLimits limits = find_limits(graph.inputs, options);
   find_output_elements(graph);
+  if (!options.aipp_config.empty()) insert_aipp(graph, options.aipp_config, limits);
 
   simplify(graph);
   make_inputs_fp16(graph, options.input_fp16_nodes);
   set_output_types(graph, options.output_types);
   propagate(graph, Folding::compact);
+  check_gears(graph, limits);
   log(LogLevel::info, "simplified to {} nodes: {}", graph.nodes.size(), count_operators(graph));
-  return graph;
+  return {std::move(graph), {.framework = name_of(options.framework), .limits = std::move(limits)}};
 }
 
-Graph load_model(const std::string& path, const InputShapes& input_shapes) {
+CompiledModel load_model(const std::string& path, const InputShapes& input_shapes) {
   if (path.ends_with(".caffemodel")) {
     fail(ErrorKind::invalid, "'{}' holds only weights: name the model's .prototxt file, such as '{}'", path,
          with_extension(path, ".prototxt"));
@@ -109,8 +142,9 @@ Graph load_model(const std::string& path, const InputShapes& input_shapes) {
   if (path.ends_with(".om") || (!is_caffe && !path.ends_with(".onnx") && is_om(MappedFile::open(path)->bytes()))) {
     return load_compiled(path, input_shapes);
   }
-  return compile(
-      {.model = path, .framework = is_caffe ? Framework::caffe : Framework::onnx, .input_shapes = input_shapes});
+  CompileOptions options{.model = path, .framework = is_caffe ? Framework::caffe : Framework::onnx};
+  for (const auto& [name, shape] : input_shapes) options.input_sizes.push_back({name, exact_range(shape)});
+  return compile(import_model(options), options);
 }
 
 }  // namespace jumar

@@ -1,32 +1,46 @@
 #include "runtime/model.h"
 
 #include <array>
+#include <deque>
 #include <map>
-#include <memory_resource>
 #include <mutex>
 #include <shared_mutex>
+#include <utility>
 
 #include "base/memory.h"
 #include "ops/plugin/plugin.h"
 #include "runtime/device.h"
 #include "runtime/misuse.h"
+#include "runtime/stream.h"
 
 namespace jumar::runtime {
 namespace {
 
-// The addresses of a run's inputs and outputs stay on the stack up to this many.
-constexpr size_t kStackAddresses = 256;
+// For a run's lists of buffers and addresses, which take 24 bytes for each input and output.
+constexpr size_t kStackBytes = 3072;
+constexpr size_t kRememberedFailures = 64;
+
+constexpr std::string_view kWorkMemory = "the model's work memory";
+constexpr std::string_view kWeightMemory = "the model's weight memory";
 
 struct Model {
   std::shared_mutex running;  // shared by runs, and taken whole to unload
-  std::unique_ptr<const Program> program;
+  std::unique_ptr<const Executable> executable;
   std::shared_ptr<const Signature> signature;
+  ModelMemory memory;
+  std::atomic<int> queued_runs = 0;
+  Obligation obligation{"a model", "aclmdlUnload"};
 };
 
 struct Models {
   std::mutex mutex;
   std::map<ModelId, std::shared_ptr<Model>> by_id;
   ModelId last_id = 0;
+};
+
+struct Failures {
+  std::mutex mutex;
+  std::deque<std::pair<TaskId, FailedRun>> latest;
 };
 
 [[noreturn]] void refuse_id(ModelId id) {
@@ -41,66 +55,98 @@ std::shared_ptr<Model> find_model(ModelId id) {
   return entry->second;
 }
 
+// A model that is not unloaded while this lives.
+struct ModelInUse {
+  explicit ModelInUse(ModelId id) : model(find_model(id)), lock(model->running) {
+    if (!model->executable) refuse_id(id);
+  }
+
+  std::shared_ptr<Model> model;
+  std::shared_lock<std::shared_mutex> lock;
+};
+
 // The aligned part of the caller's memory. `needed` has room for the alignment.
-std::span<std::byte> usable_part(Buffer memory, size_t needed, const char* noun) {
+std::span<std::byte> usable_part(Buffer memory, size_t needed, std::string_view what) {
   if (memory.data == nullptr) return {};
-  require(memory.size >= needed, "the {} memory has {} bytes, but the model needs {}, as aclmdlQuerySize reports", noun,
+  require(memory.size >= needed, "{} has {} bytes, but the model needs {}, as aclmdlQuerySize reports", what,
           memory.size, needed);
-  const size_t skipped = -reinterpret_cast<uintptr_t>(memory.data) % kAlignment;
-  return std::span(static_cast<std::byte*>(memory.data), memory.size).subspan(skipped);
+  const std::span<std::byte> bytes = device_bytes(memory, what);
+  return bytes.subspan(-reinterpret_cast<uintptr_t>(bytes.data()) % kAlignment);
 }
 
-void* checked_address(const ModelPorts& ports, size_t index, Handle handle) {
-  if (!Handles<Buffer>::contains(handle)) {
-    fail(Misuse::stale_handle, "the data buffer for {} has been destroyed", ports.describe(index));
-  }
-  const Buffer& buffer = Handles<Buffer>::borrow(handle);
-  const ModelPort& port = ports.list[index];
-  if (buffer.data == nullptr && port.bytes != 0) {
-    fail(ErrorKind::invalid, "the data buffer for {} has a null address", ports.describe(index));
-  }
-  if (buffer.size < port.bytes) {
-    fail(ErrorKind::invalid, "{} needs {} bytes, but its buffer has {}", ports.describe(index), port.bytes,
-         buffer.size);
-  }
-  if ((reinterpret_cast<uintptr_t>(buffer.data) & (port.alignment - 1)) != 0) {
-    fail(Misuse::unaligned_address, "the address of {} must be a multiple of {}, but is {}", ports.describe(index),
-         port.alignment, buffer.data);
-  }
-  return buffer.data;
+// Strict mode finds here that the program has freed it.
+void check_memory(const ModelMemory& memory) {
+  if (memory.work.data != nullptr) device_bytes(memory.work, kWorkMemory);
+  if (memory.weights.data != nullptr) device_bytes(memory.weights, kWeightMemory);
 }
 
-template <typename Address>
-void gather(const ModelPorts& ports, const Dataset& dataset, std::pmr::vector<Address>& addresses) {
-  require(dataset.buffers.size() == ports.list.size(),
-          "the model has {0} {1}(s), but the {1} dataset has {2} buffer(s)", ports.list.size(), ports.noun,
-          dataset.buffers.size());
-  addresses.reserve(ports.list.size());
-  for (const Handle buffer : dataset.buffers) addresses.push_back(checked_address(ports, addresses.size(), buffer));
+TaskId record_failure(const ModelRun& run, const Error& error) {
+  const TaskId id = current_task_id();
+  auto& failures = immortal<Failures>();
+  const std::lock_guard lock(failures.mutex);
+  failures.latest.emplace_back(id, run.describe_failure(error));
+  if (failures.latest.size() > kRememberedFailures) failures.latest.pop_front();
+  return id;
 }
+
+class QueuedRun {
+ public:
+  QueuedRun(std::shared_ptr<Model> model, const Dataset& inputs, std::shared_ptr<Dataset> outputs)
+      : model_(std::move(model)),
+        outputs_(std::move(outputs)),
+        run_(*model_->executable, inputs, *outputs_, Timing::queued) {
+    ++model_->queued_runs;
+  }
+  ~QueuedRun() { leave_queue(); }
+
+  const ModelRun& run() const { return run_; }
+
+  void execute() {
+    const std::shared_lock running(model_->running);
+    leave_queue();
+    if (!model_->executable && (model_->memory.work.data != nullptr || model_->memory.weights.data != nullptr)) {
+      fail(Misuse::no_such_model, "the model was unloaded, and its memory given back, before this run started");
+    }
+    try {
+      run_.execute();
+    } catch (const Error& error) {
+      record_failure(run_, error);
+      throw;
+    }
+  }
+
+ private:
+  void leave_queue() {
+    if (std::exchange(is_queued_, false)) --model_->queued_runs;
+  }
+
+  std::shared_ptr<Model> model_;
+  std::shared_ptr<Dataset> outputs_;
+  ModelRun run_;
+  bool is_queued_ = true;
+};
 
 }  // namespace
 
-MemoryNeeds measure_model(Graph graph) {
+MemoryNeeds measure_model(ModelFile file) {
   load_plugins();
-  require_static_inputs(graph.inputs);
-  const MemoryNeeds needs = Program::measure(std::move(graph));
+  const MemoryNeeds needs = Executable::measure(std::move(file.graph), file.limits);
   return {.weight_bytes = needs.weight_bytes + kAlignment, .work_bytes = needs.work_bytes + kAlignment};
 }
 
-ModelId load_model(Graph graph, const ModelMemory& memory) {
+ModelId load_model(ModelFile file, const ModelMemory& memory) {
   load_plugins();  // a program need not call aclInit
   current_context();
-  require_static_inputs(graph.inputs);
+  auto model = std::make_shared<Model>();
   ProgramOptions options;
   if (memory.work.data != nullptr || memory.weights.data != nullptr) {
-    const MemoryNeeds needs = measure_model(graph);
-    options.work_memory = usable_part(memory.work, needs.work_bytes, "work");
-    options.weight_memory = usable_part(memory.weights, needs.weight_bytes, "weight");
+    const MemoryNeeds needs = measure_model(file);
+    model->memory = memory;
+    options.work_memory = usable_part(memory.work, needs.work_bytes, kWorkMemory);
+    options.weight_memory = usable_part(memory.weights, needs.weight_bytes, kWeightMemory);
   }
-  auto model = std::make_shared<Model>();
-  model->program = std::make_unique<Program>(std::move(graph), options);
-  model->signature = std::make_shared<Signature>(signature_of(*model->program));
+  model->executable = std::make_unique<Executable>(std::move(file.graph), std::move(file.limits), options);
+  model->signature = model->executable->signature();
 
   auto& models = immortal<Models>();
   const std::lock_guard lock(models.mutex);
@@ -109,6 +155,11 @@ ModelId load_model(Graph graph, const ModelMemory& memory) {
 }
 
 void unload_model(ModelId id) {
+  if (strict_mode() && find_model(id)->queued_runs != 0) {
+    fail_strictly(
+        Misuse::not_synchronized,
+        "missing synchronisation: model {} is still needed by aclmdlExecuteAsync; synchronise that stream first", id);
+  }
   auto& models = immortal<Models>();
   std::unique_lock lock(models.mutex);
   const auto entry = models.by_id.extract(id);
@@ -117,24 +168,58 @@ void unload_model(ModelId id) {
 
   Model& model = *entry.mapped();
   const std::lock_guard idle(model.running);
-  model.program.reset();
+  model.executable.reset();
+  model.obligation.meet();
 }
 
 std::shared_ptr<const Signature> model_signature(ModelId id) { return find_model(id)->signature; }
 
-void execute_model(ModelId id, const Dataset& inputs, const Dataset& outputs) {
-  const std::shared_ptr<Model> model = find_model(id);
-  const std::shared_lock running(model->running);
-  if (!model->program) refuse_id(id);
-  const Signature& signature = *model->signature;
+void choose_gear(ModelId id, Dataset& inputs, size_t index, GearKind kind, const Shape& key) {
+  ModelInUse(id).model->executable->choose_gear(inputs, index, kind, key);
+}
 
-  std::array<void*, kStackAddresses> stack;
-  std::pmr::monotonic_buffer_resource room(stack.data(), sizeof(stack));
-  std::pmr::vector<const void*> input_addresses(&room);
-  std::pmr::vector<void*> output_addresses(&room);
-  gather(signature.inputs, inputs, input_addresses);
-  gather(signature.outputs, outputs, output_addresses);
-  model->program->static_plan()->execute(input_addresses, output_addresses);
+void execute_model(ModelId id, const Dataset& inputs, Dataset& outputs) {
+  ModelInUse use(id);
+  check_memory(use.model->memory);
+  alignas(std::max_align_t) std::array<std::byte, kStackBytes> stack;
+  std::pmr::monotonic_buffer_resource room(stack.data(), stack.size());
+  ModelRun run(*use.model->executable, inputs, outputs, Timing::at_once, &room);
+  try {
+    run.execute();
+  } catch (const Error& error) {
+    use.lock.unlock();  // the exception callback may unload the model
+    announce_failure(record_failure(run, error));
+    throw;
+  }
+}
+
+void enqueue_model(ModelId id, const Dataset& inputs, std::shared_ptr<Dataset> outputs, Handle stream) {
+  const std::shared_ptr<Queue> queue = queue_of(stream);
+  ModelInUse use(id);
+  const ModelMemory& memory = use.model->memory;
+  check_memory(memory);
+  const auto queued = std::make_shared<QueuedRun>(use.model, inputs, std::move(outputs));
+  use.lock.unlock();
+
+  const ModelRun& run = queued->run();
+  Task task{.call = "aclmdlExecuteAsync",
+            .buffers = {run.inputs().begin(), run.inputs().end()},
+            .run = [queued] { queued->execute(); },
+            .outputs = {run.outputs().begin(), run.outputs().end()}};
+  for (const Buffer& buffer : {memory.work, memory.weights}) {
+    if (buffer.data != nullptr) task.buffers.push_back(buffer);
+  }
+  queue->push(std::move(task));
+}
+
+FailedRun failed_run(uint32_t device, uint32_t stream, uint32_t task) {
+  auto& failures = immortal<Failures>();
+  const std::lock_guard lock(failures.mutex);
+  for (const auto& [id, run] : failures.latest) {
+    if (id.device == device && id.stream == stream && id.task == task) return run;
+  }
+  fail(ErrorKind::invalid, "task {} on stream {} of device {} is not among the latest {} runs of a model that failed",
+       task, stream, device, kRememberedFailures);
 }
 
 }  // namespace jumar::runtime

@@ -3,11 +3,11 @@
 
 #include <cstdint>
 #include <memory>
-#include <vector>
 
-#include "plan/program.h"
+#include "runtime/dataset.h"
 #include "runtime/handle.h"
 #include "runtime/memory.h"
+#include "runtime/model_run.h"
 #include "runtime/signature.h"
 
 namespace jumar::runtime {
@@ -15,10 +15,10 @@ namespace jumar::runtime {
 // Counted up from 1 and never used again, so that a stale id is an error.
 using ModelId = uint32_t;
 
-struct Dataset {
-  static constexpr const char* kNoun = "dataset";
-
-  std::vector<Handle> buffers;  // of Handles<Buffer>
+// What a .om file holds.
+struct ModelFile {
+  Graph graph;
+  ShapeLimits limits;
 };
 
 // The caller's memory for a model. Where an address is null, the runtime allocates.
@@ -28,16 +28,24 @@ struct ModelMemory {
 };
 
 // What ModelMemory must hold. Never 0, since programs allocate whatever this says.
-MemoryNeeds measure_model(Graph graph);
+MemoryNeeds measure_model(ModelFile file);
 
-ModelId load_model(Graph graph, const ModelMemory& memory);
-// Returns once no run uses the model or the caller's memory.
+ModelId load_model(ModelFile file, const ModelMemory& memory);
+// Returns once no run uses the caller's memory. Runs that are still queued go ahead, unless they would need that.
 void unload_model(ModelId id);
 
 std::shared_ptr<const Signature> model_signature(ModelId id);
 
-// Checks the buffers and runs the model. It allocates nothing, unless an input shares memory with an output or the
-// model has hundreds of them.
-void execute_model(ModelId id, const Dataset& inputs, const Dataset& outputs);
+// For the runs that take `inputs`, whose buffer `index` is for the gear input.
+void choose_gear(ModelId id, Dataset& inputs, size_t index, GearKind kind, const Shape& key);
+
+// Checks the buffers and runs the model. With fixed shapes or a gear, a run like the previous one allocates nothing,
+// unless an input shares memory with an output or the model has over a hundred of them.
+void execute_model(ModelId id, const Dataset& inputs, Dataset& outputs);
+// Checks the buffers and queues the run, which needs the memory but not the datasets or their data buffers.
+void enqueue_model(ModelId id, const Dataset& inputs, std::shared_ptr<Dataset> outputs, Handle stream);
+
+// One of the latest runs that failed, by the ids that the exception callback got.
+FailedRun failed_run(uint32_t device, uint32_t stream, uint32_t task);
 
 }  // namespace jumar::runtime

@@ -1,22 +1,31 @@
 // A loaded model's inputs and outputs, as AscendCL presents them.
 #pragma once
 
+#include <memory>
+#include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "om/shape_limits.h"
 #include "plan/program.h"
 
 namespace jumar::runtime {
 
+// The last input of a model with gears. Programs give it a buffer, but the choice of gear is kept in their dataset.
+inline constexpr std::string_view kGearInput = "ascend_mbatch_shape_data";
+
 struct ModelPort {
   std::string name;                  // of an output: "node:index:tensor"
   std::vector<std::string> aliases;  // what else a look-up accepts
+  // With kUnknownDim where it varies, or {kUnknownRank}. An output of a model with gears has its largest shape.
   TensorType type;
   std::string format;  // as atc's --input_format names it
-  // From `type`, kept because every run checks them.
-  size_t bytes = 0;
+  size_t bytes = 0;    // enough for any gear, or for the top of the ranges; 0 if that is unknown
+  // Kept because every run uses them.
   size_t alignment = 1;
+  std::string label;  // "input 0 ('data', float32[1,3,224,224])"
 };
 
 // All the inputs, or all the outputs.
@@ -27,17 +36,27 @@ struct ModelPorts {
   // Both fail, saying what the model has.
   const ModelPort& at(size_t index) const;
   size_t index_of(std::string_view name) const;
-
-  std::string describe(size_t index) const;  // "input 0 ('data', float32[1,3,224,224])"
 };
 
-struct Signature {
+class Signature {
+ public:
+  // `plans` are those that were made at load: one for fixed inputs, one for each gear, or none. Without any, `graph` is
+  // whole; otherwise its name and its ports are enough.
+  Signature(const Graph& graph, ShapeLimits shape_limits, std::span<const std::shared_ptr<const Plan>> plans);
+
+  std::string name;
   ModelPorts inputs{"input"};
   ModelPorts outputs{"output"};
-};
+  ShapeLimits limits;
+  bool has_fixed_outputs = false;
 
-// Both fail, with the cure, on a shape that is not fixed.
-void require_static_inputs(const std::vector<Port>& inputs);
-Signature signature_of(const Program& program);
+  // Of the latest choice of gear or run, whichever thread made it; before any, as the port has it.
+  Shape current_shape(size_t output) const;
+  void set_current_outputs(const std::shared_ptr<const TensorTypes>& types) const;
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const TensorTypes> current_outputs_;
+};
 
 }  // namespace jumar::runtime

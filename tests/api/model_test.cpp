@@ -229,6 +229,8 @@ TEST_F(Models, CutALongNameBetweenCharacters) {
   ASSERT_TRUE(ok(aclmdlGetInputDims(desc, 0, &dims)));
   EXPECT_EQ(dims.name, std::string(126, 'x'));
   EXPECT_EQ(aclmdlGetInputNameByIndex(desc, 0), graph.inputs[0].name);
+  EXPECT_EQ(aclmdlGetTensorRealName(desc, dims.name), graph.inputs[0].name);
+  EXPECT_EQ(aclmdlGetTensorRealName(desc, "x"), nullptr);
   aclmdlDestroyDesc(desc);
   aclmdlUnload(other_id);
 }
@@ -251,21 +253,10 @@ TEST_F(Models, RefuseMissingCutAndForeignFiles) {
   EXPECT_EQ(other_id, 0U);
 }
 
-TEST_F(Models, RefuseWhatTheyCannotRunAndGiveTheCure) {
-  Graph variable = two_port_graph();
-  variable.inputs[0].shape = Shape{kUnknownDim, 2};
-  variable.values[variable.inputs[0].value].tensor = {};
-  EXPECT_TRUE(fails(load(variable, &other_id), ACL_ERROR_FEATURE_UNSUPPORTED, "--input_shape=\"a:"));
-
+TEST_F(Models, RefuseAnUnknownOperator) {
   Graph unknown = two_port_graph();
   unknown.nodes[1].op = "Frobnicate";
   EXPECT_TRUE(fails(load(unknown, &other_id), ACL_ERROR_FEATURE_UNSUPPORTED, "Frobnicate"));
-
-  Graph data_dependent;
-  Builder builder(data_dependent);
-  const ValueId x = builder.input("x", {DataType::float32, {6}});
-  builder.output("y", builder.add("Reshape", {x, builder.input("shape", {DataType::int64, {2}})}));
-  EXPECT_TRUE(fails(load(data_dependent, &other_id), ACL_ERROR_FEATURE_UNSUPPORTED, "'y' depends on the data"));
 }
 
 TEST_F(Models, RefuseNullArguments) {

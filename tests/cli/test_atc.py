@@ -1,5 +1,7 @@
 """atc's flags, in the forms in which people write them."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -85,6 +87,90 @@ def test_precision_mode_and_repetition_change_no_byte(atc, tmp_path):
         assert (tmp_path / "out.om").read_bytes() == first
 
 
+def test_flags_for_the_chip_give_one_notice_each_and_change_no_byte(atc, tmp_path):
+    assert atc().stderr == ""
+    first = (tmp_path / "out.om").read_bytes()
+    flags = {"host_env_os": "linux", "host_env_cpu": "aarch64", "enable_small_channel": 1}
+    flags |= {"op_select_implmode": "high_performance", "precision_mode_v2": "fp16"}
+    notices = atc(*(f"--{flag}={value}" for flag, value in flags.items()), "--host_env_os=minios").stderr.splitlines()
+    assert [notice.split()[2] for notice in notices] == [f"--{flag}" for flag in flags]
+    assert (tmp_path / "out.om").read_bytes() == first
+
+
+def test_the_commands_keep_to_the_gears(atc, toolkit, tmp_path):
+    assert "batch sizes 2; 4" in atc("--dynamic_batch_size=2,", "4").stdout
+    model = tmp_path / "out.om"
+    x = random(4, 3)
+    assert_outputs_close(toolkit.run(model, {"in:0": x})[:1], [-abs(x)])
+    report = json.loads(toolkit.jumar("inspect", model, "--json").stdout)
+    assert (report["gears"], report["inputs"][0]["shape"]) == ([[2], [4]], [2, 3])
+    assert "float32[4,3]" in toolkit.jumar("inspect", model, "--input_shape=in:0:4,3").stdout
+    assert "median" in toolkit.jumar("bench", model, "--runs=1").stdout
+    np.save(tmp_path / "x.npy", random(3, 3))
+    for command in ["run", "--output", tmp_path], ["bench"]:
+        assert "batch sizes 2; 4" in toolkit.jumar(*command, model, "--input", tmp_path / "x.npy", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "flag", ["--input_shape=in:0:2~5,3", "--input_shape_range=in:0:[2 ~ 5, 3]", "--input_shape_range=[2~5,3]"]
+)
+def test_the_commands_keep_to_a_range(atc, toolkit, tmp_path, flag):
+    assert "in:0  float32[2~5,3]" in atc(flag).stdout
+    model = tmp_path / "out.om"
+    assert_outputs_close(toolkit.run(model, {"in:0": X}), [-abs(X), BEST])
+    assert "[2~5,3]" in toolkit.jumar("inspect", model).stdout
+    assert "range [2~5,3]" in toolkit.jumar("bench", model, "--input_shape=in:0:6,3", status=1).stderr
+
+
+def test_gears_that_cannot_work_are_refused(atc, tmp_path):
+    assert "cannot be combined" in atc("--dynamic_batch_size=1", "--dynamic_dims=1", status=2).stderr
+    assert "cannot be combined" in atc("--dynamic_batch_size=1", "--input_shape=in:0:1~4,3", status=1).stderr
+    assert "mark it with -1" in atc("--dynamic_batch_size=1", "--input_shape=in:0:1,3", status=1).stderr
+    save_model(parse_model("(float[n,3] x) => (float[6] y) <int64[1] s = {6}> { y = Reshape(x, s) }"), tmp_path)
+    assert "for the gear [3] of --dynamic_batch_size: Reshape" in atc("--dynamic_batch_size=2,3", status=1).stderr
+
+
+def test_json(atc, toolkit, tmp_path):
+    text = """(float[n,2] x) => (float[n,2] y) <float[2] scale = {0.1, inf}> {
+        same = Identity(x)
+        [leak] a = LeakyRelu<alpha=0.1>(same)
+        y = Min(a, scale)
+    }"""
+    save_model(parse_model(text), tmp_path)
+    atc("--dynamic_batch_size=1,2", "--soc_version=Ascend310", "--save_original_model=true")
+
+    def to_json(*flags):
+        toolkit.atc("--mode=1", "--json=new/m.json", *flags, cwd=tmp_path)
+        return json.loads((tmp_path / "new/m.json").read_text())
+
+    model = to_json("--om=out.om")
+    assert model["soc_version"] == "Ascend310"
+    assert model["dynamic_batch_size"][1] == {"gear": [2], "input_shapes": [[2, 2]]}
+    leak, least = model["graph"]["nodes"]
+    assert (leak["name"], leak["op"], leak["attributes"]) == ("leak", "LeakyRelu", {"alpha": 0.1})
+    assert leak["inputs"][0]["id"] == model["graph"]["inputs"][0]["id"]
+    assert least["inputs"][1]["values"] == [0.1, "inf"]
+    for flags in ["--om=model.onnx", "--framework=5"], ["--om=out_original.om"]:
+        assert [node["op"] for node in to_json(*flags)["graph"]["nodes"]] == ["Identity", "LeakyRelu", "Min"]
+    assert "the model itself" in toolkit.atc("--mode=1", "--om=out.om", "--json=out.om", status=1, cwd=tmp_path).stderr
+    assert "batch sizes 1; 2" in toolkit.atc("--mode=6", "--om=out.om", cwd=tmp_path).stdout
+
+
+def test_check_report(atc, tmp_path):
+    atc("--mode=3")
+    assert json.loads((tmp_path / "check_result.json").read_text())["result"] == "success"
+    assert not (tmp_path / "out.om").exists()
+
+    save_model(parse_model("(float[2] x) => (float[2] y) { a = Abs(x) [odd] y = local.Strange(a) }"), tmp_path)
+    atc("--check_report=report.json", status=1)
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert (report["result"], report["pass"], report["fail"]) == ("failed", 1, 1)
+    assert report["op"][1]["name"] == "odd" and "local.Strange" in report["op"][1]["cause"]
+
+    atc("--check_report=report.json", "--model=absent.onnx", status=1)
+    assert "No such file" in json.loads((tmp_path / "report.json").read_text())["cause"]
+
+
 def test_missing_folder_is_created(atc, tmp_path):
     atc("--output=新 folder/deeper/m", "--soc_version=Ascend910B4")
     assert [path.name for path in (tmp_path / "新 folder/deeper").iterdir()] == ["m.om"]
@@ -94,7 +180,23 @@ def test_missing_folder_is_created(atc, tmp_path):
     ("flag", "status", "message"),
     [
         ("--input_shapes=in:0:1,3", 2, "Did you mean --input_shape?"),
-        ("--insert_op_conf=aipp.cfg", 2, "does not support"),
+        ("--enable_smal_channel=1", 2, "Did you mean --enable_small_channel?"),
+        ("--dynamic_batch=1", 2, "Did you mean --dynamic_batch_size?"),
+        ("--is_input_adjust_hw_layout=false,true", 2, "NC1HWC0"),
+        ("--op_select_implmode=fast", 2, "high_precision"),
+        ("--mode=5", 2, "graph dumps"),
+        ("--mode=1", 2, "--om is required"),
+        ("--json=out.json", 2, "for --mode=1"),
+        ("--singleop=list.json", 2, "no --model"),
+        ("--dynamic_batch_size=1,0", 2, "positive number"),
+        ("--dynamic_batch_size=2,1,2", 2, "twice"),
+        ("--dynamic_batch_size=1,99999999999999", 1, "elements"),
+        ("--dynamic_image_size=4,4;5", 2, "height,width"),
+        ("--dynamic_image_size=4,4", 1, "the height and the width"),
+        ("--dynamic_dims=1;2,3", 2, "one size for each -1"),
+        ("--dynamic_dims=1,2", 1, "have 1 dimensions of -1"),
+        ("--input_shape_range=in:0:[8~1,3]", 2, "such as 1~8"),
+        ("--input_shape_range=[1~8,3],[2]", 1, "2 ranges without names"),
         ("--verbose", 2, "unknown flag --verbose"),
         ("stray", 2, "belongs to no flag"),
         ("--out_nodes", 2, "needs a value"),

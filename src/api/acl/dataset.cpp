@@ -1,6 +1,9 @@
 // Data buffers, and the datasets that list them.
+#include "runtime/dataset.h"
+
 #include "api/acl/guard.h"
-#include "runtime/model.h"
+#include "api/acl/tensor_desc.h"
+#include "runtime/memory.h"
 
 using namespace jumar;
 using namespace jumar::api;
@@ -58,8 +61,17 @@ size_t aclmdlGetDatasetNumBuffers(const aclmdlDataset* dataset) {
 
 aclDataBuffer* aclmdlGetDatasetBuffer(const aclmdlDataset* dataset, size_t index) {
   return guard_value<aclDataBuffer*>(nullptr, [&] {
-    const std::vector<runtime::Handle>& buffers = Datasets::borrow(to_handle(dataset)).buffers;
-    require(index < buffers.size(), "there is no buffer {}: the dataset has {}", index, buffers.size());
-    return to_pointer<aclDataBuffer>(buffers[index]);
+    const runtime::Dataset& list = Datasets::borrow(to_handle(dataset));
+    list.check_index(index);
+    return to_pointer<aclDataBuffer>(list.buffers[index]);
   });
+}
+
+aclError aclmdlSetDatasetTensorDesc(aclmdlDataset* dataset, aclTensorDesc* desc, size_t index) {
+  return guard([&] { Datasets::borrow(to_handle(dataset)).describe(index, tensor_desc(desc)); });
+}
+
+aclTensorDesc* aclmdlGetDatasetTensorDesc(const aclmdlDataset* dataset, size_t index) {
+  return guard_value<aclTensorDesc*>(
+      nullptr, [&] { return to_pointer<aclTensorDesc>(Datasets::borrow(to_handle(dataset)).description_of(index)); });
 }

@@ -27,12 +27,21 @@ const runtime::Signature& signature_of(const aclmdlDesc* desc) {
 const ModelPorts& inputs(const aclmdlDesc* desc) { return signature_of(desc).inputs; }
 const ModelPorts& outputs(const aclmdlDesc* desc) { return signature_of(desc).outputs; }
 
-void get_dims(const runtime::ModelPort& port, aclmdlIODims* dims) {
-  static_assert(kMaxRank <= ACL_MAX_DIM_CNT);
+void set_dims(std::string_view name, const Shape& shape, aclmdlIODims* dims) {
+  static_assert(kMaxRank <= ACL_MAX_DIM_CNT && kMaxGearKey <= ACL_MAX_DIM_CNT);
   *not_null(dims, "dims") = {};
-  copy_text(port.name, dims->name, sizeof(dims->name));
-  dims->dimCount = port.type.shape.size();
-  std::ranges::copy(port.type.shape, dims->dims);
+  copy_text(name, dims->name, sizeof(dims->name));
+  dims->dimCount = shape.size();
+  std::ranges::copy(shape, dims->dims);
+}
+
+void get_dims(const runtime::ModelPort& port, aclmdlIODims* dims) { set_dims(port.name, port.type.shape, dims); }
+
+// None if the model's are of another kind.
+std::span<const Gear> gears(const aclmdlDesc* desc, GearKind kind) {
+  static_assert(kMaxGears <= ACL_MAX_BATCH_NUM && kMaxGears <= ACL_MAX_HW_NUM);
+  const ShapeLimits& limits = signature_of(desc).limits;
+  return limits.kind == kind ? limits.gears : std::span<const Gear>();
 }
 
 }  // namespace
@@ -78,7 +87,7 @@ aclError aclmdlGetInputDimsV2(const aclmdlDesc* desc, size_t index, aclmdlIODims
 }
 
 aclError aclmdlGetCurOutputDims(const aclmdlDesc* desc, size_t index, aclmdlIODims* dims) {
-  return guard([&] { get_dims(outputs(desc).at(index), dims); });
+  return guard([&] { set_dims(outputs(desc).at(index).name, signature_of(desc).current_shape(index), dims); });
 }
 
 const char* aclmdlGetInputNameByIndex(const aclmdlDesc* desc, size_t index) {
@@ -111,4 +120,46 @@ aclFormat aclmdlGetInputFormat(const aclmdlDesc* desc, size_t index) {
 
 aclFormat aclmdlGetOutputFormat(const aclmdlDesc* desc, size_t index) {
   return guard_value(ACL_FORMAT_UNDEFINED, [&] { return to_acl_format(outputs(desc).at(index).format); });
+}
+
+const char* aclmdlGetTensorRealName(const aclmdlDesc* desc, const char* name) {
+  return guard_value<const char*>(nullptr, [&] {
+    not_null(name, "name");
+    for (const bool may_be_cut : {false, true}) {
+      for (const ModelPorts* ports : {&inputs(desc), &outputs(desc)}) {
+        for (const runtime::ModelPort& port : ports->list) {
+          char cut[ACL_MAX_TENSOR_NAME_LEN];
+          copy_text(port.name, cut, sizeof(cut));
+          if (may_be_cut ? std::string_view(cut) == name : port.name == name) return port.name.c_str();
+        }
+      }
+    }
+    fail(ErrorKind::invalid, "the model has no input or output named '{}'", name);
+  });
+}
+
+aclError aclmdlGetDynamicBatch(const aclmdlDesc* desc, aclmdlBatch* batch) {
+  return guard([&] {
+    *not_null(batch, "batch") = {};
+    for (const Gear& gear : gears(desc, GearKind::batch)) batch->batch[batch->batchCount++] = gear.key[0];
+  });
+}
+
+aclError aclmdlGetDynamicHW(const aclmdlDesc* desc, size_t, aclmdlHW* sizes) {
+  return guard([&] {
+    *not_null(sizes, "hw") = {};
+    for (const Gear& gear : gears(desc, GearKind::image_size)) std::ranges::copy(gear.key, sizes->hw[sizes->hwCount++]);
+  });
+}
+
+aclError aclmdlGetInputDynamicGearCount(const aclmdlDesc* desc, size_t, size_t* count) {
+  return guard([&] { *not_null(count, "gearCount") = gears(desc, GearKind::dims).size(); });
+}
+
+aclError aclmdlGetInputDynamicDims(const aclmdlDesc* desc, size_t, aclmdlIODims* dims, size_t count) {
+  return guard([&] {
+    const std::span<const Gear> list = gears(desc, GearKind::dims);
+    require(count >= list.size(), "gearCount is {}, but the model has {} gears", count, list.size());
+    for (size_t index = 0; index < list.size(); ++index) set_dims("", list[index].key, not_null(dims, "dims") + index);
+  });
 }

@@ -148,10 +148,11 @@ void print_summary(const Plan& plan, const Timings& timings, int64_t threads) {
 
 int bench(const BenchOptions& options) {
   const Stopwatch reading;
-  Graph graph = load_graph(options.model);
+  CompiledModel file = open_model(options.model);
   const double reading_ms = reading.milliseconds();
 
-  std::vector<Tensor> inputs = read_inputs(graph.inputs, options.inputs);
+  std::vector<Tensor> inputs = read_inputs(file.graph.inputs, options.inputs);
+  Graph graph = choose_shapes(std::move(file), inputs);
   for (size_t index = 0; index < inputs.size(); ++index) {
     if (!inputs[index].present()) inputs[index] = made_up_input(graph.inputs[index], index + 1);
   }

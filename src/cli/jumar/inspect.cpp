@@ -27,7 +27,10 @@ Json ports_json(const std::vector<Port>& ports) {
   return items;
 }
 
-void print_json(const std::string& path, const Program& program) {
+void print_json(const std::string& path, const Program& program, const ShapeLimits& limits) {
+  std::vector<Json> gears;
+  gears.reserve(limits.gears.size());
+  for (const Gear& gear : limits.gears) gears.emplace_back(gear.key);
   Json memory;
   Json flops;
   Json steps;
@@ -42,6 +45,7 @@ void print_json(const std::string& path, const Program& program) {
   Json::object({{"model", path},
                 {"inputs", ports_json(program.inputs())},
                 {"outputs", ports_json(output_ports(program))},
+                {"gears", gears},
                 {"isa", to_string(default_isa())},
                 {"memory", memory},
                 {"flops", flops},
@@ -55,6 +59,17 @@ void print_ports(std::string_view title, const std::vector<Port>& ports) {
   for (const Port& port : ports) rows.push_back({port.name, type_text(port)});
   fmt::print("{}\n", title);
   print_table("<<", rows);
+}
+
+void print_limits(const ShapeLimits& limits, const std::vector<Port>& inputs) {
+  if (!limits.gears.empty()) {
+    fmt::print("Gears\n  {} (one is shown; --input_shape chooses it)\n", limits.describe_gears());
+  }
+  if (!limits.ranges.empty()) fmt::print("Ranges\n");
+  for (size_t index = 0; index < limits.ranges.size(); ++index) {
+    if (limits.ranges[index].has_bounds())
+      fmt::print("  {}  {}\n", inputs[index].name, to_string(limits.ranges[index]));
+  }
 }
 
 void print_plan(const Plan& plan) {
@@ -73,12 +88,15 @@ void print_plan(const Plan& plan) {
 }  // namespace
 
 int inspect(const InspectOptions& options) {
-  const LoadedModel model(options.model);
+  CompiledModel file = open_model(options.model);
+  const ShapeLimits limits = file.info.limits;
+  const LoadedModel model(choose_shapes(std::move(file)), options.model);
   const Program& program = model.program();
   if (options.json) {
-    print_json(options.model.path, program);
+    print_json(options.model.path, program, limits);
     return kDone;
   }
+  print_limits(limits, program.inputs());
   print_ports("Inputs", program.inputs());
   print_ports("Outputs", output_ports(program));
   if (program.static_plan()) {

@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <new>
 
-#include "../atc/flags.h"
 #include "base/error.h"
 #include "commands.h"
+#include "compiler/atc/syntax.h"
 
 namespace jumar::cli {
 namespace {

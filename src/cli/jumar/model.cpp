@@ -2,10 +2,9 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
-#include "../atc/flags.h"
 #include "base/npy.h"
+#include "compiler/atc/syntax.h"
+#include "compiler/gears.h"
 #include "ops/plugin/plugin.h"
 #include "report.h"
 
@@ -36,16 +35,24 @@ InputFile find_input(const std::vector<Port>& ports, const std::string& argument
 }
 
 bool fits(const Port& port, const Tensor& tensor) {
-  const auto same = [](int64_t wanted, int64_t size) { return wanted == kUnknownDim || wanted == size; };
-  return tensor.element() == port.element && (!port.shape || std::ranges::equal(*port.shape, tensor.shape(), same));
+  return tensor.element() == port.element && (!port.shape || fits_pattern(tensor.shape(), *port.shape));
 }
 
 }  // namespace
 
-Graph load_graph(const ModelOptions& options) {
+CompiledModel open_model(const ModelOptions& options) {
   load_plugins(options.plugins);
   return load_model(options.path,
                     options.input_shapes.empty() ? InputShapes() : atc::parse_input_shapes(options.input_shapes));
+}
+
+Graph choose_shapes(CompiledModel model, std::span<const Tensor> inputs) {
+  if (model.info.limits.gears.empty() && model.info.limits.ranges.empty()) return std::move(model.graph);
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (inputs[index].present()) model.graph.inputs[index].shape = inputs[index].shape();
+  }
+  narrow_to_limits(model.graph, model.info.limits);
+  return std::move(model.graph);
 }
 
 LoadedModel::LoadedModel(Graph graph, const ModelOptions& options)

@@ -6,16 +6,19 @@
 #include <vector>
 
 #include "commands.h"
+#include "compiler/compile.h"
 #include "plan/program.h"
 
 namespace jumar::cli {
 
-Graph load_graph(const ModelOptions& options);
+CompiledModel open_model(const ModelOptions& options);
+// The graph for `inputs`, of which any may be absent. A model with gears is fixed to the first gear that fits.
+Graph choose_shapes(CompiledModel model, std::span<const Tensor> inputs = {});
+inline Graph load_graph(const ModelOptions& options) { return choose_shapes(open_model(options)); }
 
 class LoadedModel {
  public:
   LoadedModel(Graph graph, const ModelOptions& options);
-  explicit LoadedModel(const ModelOptions& options) : LoadedModel(load_graph(options), options) {}
 
   const Program& program() const { return program_; }
   ThreadPool& pool() const { return own_pool_ ? *own_pool_ : ThreadPool::shared(); }

@@ -10,13 +10,14 @@
 namespace jumar::cli {
 
 int run(const RunOptions& options) {
-  Graph graph = load_graph(options.model);
+  CompiledModel stored = open_model(options.model);
+  const Graph& graph = stored.graph;
   const std::vector<Tensor> inputs = read_inputs(graph.inputs, options.inputs);
   for (size_t index = 0; index < inputs.size(); ++index) {
     require(inputs[index].present(), "input '{0}' is missing: add --input {0}=FILE.npy; the model takes {1}",
             graph.inputs[index].name, port_list(graph.inputs));
   }
-  const LoadedModel model(std::move(graph), options.model);
+  const LoadedModel model(choose_shapes(std::move(stored), inputs), options.model);
   const std::vector<Tensor> outputs = model.program().run(inputs);
 
   std::error_code error;

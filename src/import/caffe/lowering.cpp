@@ -90,7 +90,8 @@ Lowering::Lowering(Graph& graph, const Net& net, Weights weights) : builder_(gra
 ValueId Lowering::add_input(const std::string& name, const Shape& shape) {
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     require(shape[axis] > 0 || (axis == 0 && shape[axis] == kUnknownDim),
-            "input '{}' has the shape {}, but sizes must be positive, and only the batch of a Caffe model may be -1",
+            "input '{}' has the shape {}, but sizes must be positive, and only the batch of a Caffe model may be -1 "
+            "without atc's --dynamic_image_size or --dynamic_dims",
             name, shape);
   }
   const ValueId value = builder_.input(name, {DataType::float32, shape});

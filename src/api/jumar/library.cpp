@@ -1,0 +1,27 @@
+// What jumar.h adds to AscendCL.
+#include "api/acl/guard.h"
+#include "base/thread_count.h"
+#include "compiler/atc/job.h"
+#include "jumar/jumar.h"
+#include "ops/plugin/plugin.h"
+
+using namespace jumar;
+using namespace jumar::api;
+
+int jumar_compile(const char* const* flags, size_t count) {
+  return guard([&] {
+    require(flags != nullptr || count == 0, "flags is null");
+    std::vector<std::string> words(count);
+    for (size_t index = 0; index < count; ++index) words[index] = not_null(flags[index], "a flag");
+    const atc::Job job = atc::parse_job(words);
+    // Other threads may be reading the registry of operators.
+    require(job.plugins.empty(), "--plugin is only for the atc command: name the library in JUMAR_PLUGINS");
+    load_plugins();
+    for (const std::string& notice : job.notices) log(LogLevel::info, "{}", notice);
+    log(LogLevel::info, "{}", atc::run_job(job));
+  });
+}
+
+int jumar_set_threads(int count) {
+  return guard([&] { set_shared_thread_count(count); });
+}
