@@ -410,6 +410,7 @@ void Queue::wait_for(Lock& lock, uint64_t position, bool patient) {
 
   release(position);
   while (finished_ < position) {
+    require(running_task() == nullptr, "the exception callback must not wait for a stream: it holds one of the cores");
     if (scheduler.can_start() && scheduler.ready.front().get() == this) {
       scheduler.run_next(lock);
       continue;
