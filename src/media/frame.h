@@ -104,6 +104,8 @@ class FrameBuffer {
  public:
   FrameBuffer(PixelFormat format, Size size, ColourSpace colours = ColourSpace::bt601_full);
   const Frame& frame() const { return frame_; }
+  // Keeps the top left corner.
+  void shrink(Size size) { frame_.size = size; }
 
  private:
   std::shared_ptr<std::byte> memory_;

@@ -5,6 +5,7 @@
 #include <jerror.h>
 // clang-format on
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "base/memory.h"
 #include "media/codecs.h"
 #include "media/orientation.h"
+#include "media/reduced_jpeg.h"
 
 namespace jumar::media {
 namespace {
@@ -66,7 +68,8 @@ class JpegDecoder {
   ReducedPicture decode_reduced(Size least) {
     const Size full = stored_size();
     const Size needed = orientation_.turned(least);
-    int reduction = DCTSIZE;
+    // libjpeg would leave the chroma of 4:1:1 at a quarter of the reduced width, which smears colours.
+    int reduction = std::max(state_.max_h_samp_factor, state_.max_v_samp_factor) > 2 ? 1 : DCTSIZE;
     while (reduction > 1 && (full.width < needed.width * reduction || full.height < needed.height * reduction)) {
       reduction /= 2;
     }
@@ -75,13 +78,9 @@ class JpegDecoder {
       const double length = static_cast<double>(pixels) / reduction;
       return ReducedPicture::Extent{is_reversed ? std::ceil(length) - length : 0, length};
     };
-    ReducedPicture result{FrameBuffer(pixel_format(), orientation_.turned(size)),
-                          extent(full.width, orientation_.reverses_columns),
+    ReducedPicture result{decode_at(reduction, size), extent(full.width, orientation_.reverses_columns),
                           extent(full.height, orientation_.reverses_rows)};
     if (orientation_.swaps_axes) std::swap(result.across, result.down);
-    state_.scale_num = 1;
-    state_.scale_denom = reduction;
-    decode_pixels(result.pixels.frame());
     return result;
   }
 
@@ -107,6 +106,22 @@ class JpegDecoder {
       if (shares_chroma(1 << chroma.shift_x, 1 << chroma.shift_y)) return format;
     }
     return std::nullopt;
+  }
+
+  FrameBuffer decode_at(int reduction, Size size) {
+    const std::optional<PixelFormat> format = stored_format();
+    if (auto stored = format && reduction > 1 ? decode_reduced_scan(state_, *format, reduction) : std::nullopt) {
+      stored->shrink(size);
+      if (orientation_.is_upright()) return *stored;
+      FrameBuffer upright(*format == PixelFormat::grey ? *format : PixelFormat::i444, orientation_.turned(size));
+      turn_upright(stored->frame(), orientation_, upright.frame());
+      return upright;
+    }
+    state_.scale_num = 1;
+    state_.scale_denom = reduction;
+    FrameBuffer upright(pixel_format(), orientation_.turned(size));
+    decode_pixels(upright.frame());
+    return upright;
   }
 
   // With libjpeg's own upsampling and colour conversion, which are Pillow's.

@@ -90,8 +90,9 @@ void Sampler::read(const PlaneReader& reader, int64_t y, int worker) {
   const uint8_t* row = source_.row(reader.plane, reader.down.first(y)) + reader.first_byte;
   uint8_t* blended = scratch_.row(worker, kFirstBlendedRow + reader.plane);
   if (reader.down.count(y) > 1) {
-    kernels_.blend(row, source_.planes[reader.plane].stride, reader.down.weights(y), reader.down.count(y), reader.bytes,
-                   blended);
+    const int64_t stride = source_.planes[reader.plane].stride;
+    const int64_t ahead = reader.down.first(std::min(y + 1, reader.down.size() - 1)) - reader.down.first(y);
+    kernels_.blend(row, stride, reader.down.weights(y), reader.down.count(y), reader.bytes, ahead * stride, blended);
     row = blended;
   }
 

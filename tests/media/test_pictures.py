@@ -1,40 +1,19 @@
 """Decoding and resizing give exactly Pillow's pixels."""
 
-import io
-import struct
-import zlib
-
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image
 
 from support.classifiers import UNCHANGED, Probe
+from support.pictures import BAD, as_pillow_shows, encoded, noise
 
 WIDTH, HEIGHT = 32, 32
-WHOLE = (*UNCHANGED, "--resize", f"{WIDTH}x{HEIGHT}")
+WHOLE = (*UNCHANGED, "--resize", f"{WIDTH}x{HEIGHT}", "--filter", "bilinear")  # a named filter: no scaled decoding
 
 
 @pytest.fixture
 def probe(toolkit, tmp_path):
     return Probe(toolkit, tmp_path, (1, HEIGHT, WIDTH, 3))
-
-
-def noise(width=75, height=41):
-    return Image.fromarray(np.random.default_rng(1).integers(0, 256, (height, width, 3), np.uint8))
-
-
-def encoded(kind, **options):
-    file = io.BytesIO()
-    noise().save(file, kind, **options)
-    return file.getvalue()
-
-
-def as_pillow_shows(path):
-    picture = ImageOps.exif_transpose(Image.open(path))
-    if picture.mode == "I;16":  # which Pillow's conversion would clip to white
-        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    picture.info.pop("transparency", None)
-    return picture.convert("RGB")
 
 
 def resized(picture, width, height, resampling=Image.BILINEAR):
@@ -95,41 +74,6 @@ def test_resize_and_crop(probe, tmp_path, name):
         left, top = round((width - WIDTH) / 2), round((height - HEIGHT) / 2)
         whole = resized(picture, width, height, Image.Resampling[name.upper()])
         probe.assert_saw(entry, np.asarray(whole.crop((left, top, left + WIDTH, top + HEIGHT))))
-
-
-def huge_png():
-    header = b"IHDR" + struct.pack(">IIBBBBB", 100_000, 100_000, 8, 2, 0, 0, 0)
-    return encoded("PNG")[:12] + header + struct.pack(">I", zlib.crc32(header)) + encoded("PNG")[33:]
-
-
-def huge_jpeg():
-    size = encoded("JPEG").index(b"\xff\xc0") + 5
-    return encoded("JPEG")[:size] + struct.pack(">HH", 60_000, 60_000) + encoded("JPEG")[size + 4 :]
-
-
-def endless_jpeg():
-    content = encoded("JPEG", progressive=True)
-    first_scan = content.index(b"\xff\xda")
-    end = content.index(b"\xff\xc4", first_scan)
-    scan = bytearray(content[first_scan:end])
-    scan[13] = 0  # to full precision, at which a scan may repeat
-    return content[:first_scan] + scan * 300 + b"\xff\xd9"
-
-
-BAD = {
-    "empty": (b"", "empty"),
-    "text": (b"<html>Not found</html>", "not a JPEG or PNG"),
-    "WebP": (encoded("WEBP"), "WebP"),
-    "cut JPEG": (encoded("JPEG")[:-300], "cut short"),
-    "cut JPEG header": (encoded("JPEG")[:30], "cut short"),
-    "cut progressive JPEG": (encoded("JPEG", progressive=True)[:-300], "cut short"),
-    "JPEG with a hole": (encoded("JPEG")[:900] + b"\xff\xd9", "Corrupt"),
-    "cut PNG": (encoded("PNG")[:-300], "cut short"),
-    "changed PNG": (encoded("PNG")[:500] + b"oops" + encoded("PNG")[504:], "PNG cannot be decoded"),
-    "huge PNG": (huge_png(), "limit"),
-    "huge JPEG": (huge_jpeg(), "limit"),
-    "endless JPEG": (endless_jpeg(), "scans"),
-}
 
 
 @pytest.mark.parametrize("name", BAD)

@@ -11,7 +11,8 @@ constexpr int32_t kHalf = 1 << (kFilterBits - 1);
 
 uint8_t to_byte(int32_t value) { return std::clamp(value, 0, 255); }
 
-void blend(const uint8_t* from, int64_t stride, const int16_t* weights, int64_t taps, int64_t count, uint8_t* to) {
+void blend(const uint8_t* from, int64_t stride, const int16_t* weights, int64_t taps, int64_t count, int64_t /*ahead*/,
+           uint8_t* to) {
   for (int64_t x = 0; x < count; ++x) {
     int32_t sum = kHalf;
     for (int64_t tap = 0; tap < taps; ++tap) sum += from[tap * stride + x] * weights[tap];

@@ -47,8 +47,10 @@ struct FloatMix {
 struct RowKernels {
   int64_t blocks;  // of 16 bytes, in a vector
 
-  // The weighted sum of `taps` rows.
-  void (*blend)(const uint8_t* from, int64_t stride, const int16_t* weights, int64_t taps, int64_t count, uint8_t* to);
+  // The weighted sum of `taps` rows. The next call's rows start `ahead` bytes further on: rows are too short for the
+  // hardware to see that coming.
+  void (*blend)(const uint8_t* from, int64_t stride, const int16_t* weights, int64_t taps, int64_t count, int64_t ahead,
+                uint8_t* to);
   // Reads whole windows and writes whole groups, so both rows need padding.
   void (*filter)(const RowFilter& filter, const uint8_t* from, int64_t count, uint8_t* to);
   // Between `count` pixels of 2 to 4 bytes and a row for each byte.

@@ -18,10 +18,14 @@ constexpr int64_t kBlocks = kBytes / RowFilter::kWindow;
 
 const RowKernels& plain() { return row_kernels(Isa::scalar); }
 
+// For the body of a loop, which is compiled twice.
+#define JUMAR_STEP HWY_ATTR __attribute__((always_inline))
+
 // Calls step(x) for vectors of `width` that cover at least as many items. The last may overlap the one before.
 template <typename Step>
 HWY_INLINE void cover(int64_t count, int64_t width, const Step& step) {
-  for (int64_t x = 0; x < count; x += width) step(std::min(x, count - width));
+  for (int64_t x = 0; x + width < count; x += width) step(x);
+  step(count - width);
 }
 
 // Widening and narrowing both work within blocks of 16 bytes, so one undoes the other without a permutation.
@@ -76,21 +80,24 @@ struct Sums {
   }
 };
 
-void blend(const uint8_t* from, int64_t stride, const int16_t* weights, int64_t taps, int64_t count, uint8_t* to) {
-  if (count < kBytes) return plain().blend(from, stride, weights, taps, count, to);
+void blend(const uint8_t* from, int64_t stride, const int16_t* weights, int64_t taps, int64_t count, int64_t ahead,
+           uint8_t* to) {
+  if (count < kBytes) return plain().blend(from, stride, weights, taps, count, ahead, to);
   if (taps == 2 && weights[0] > 0 && weights[1] > 0) {
     // a + (b - a) * weight stays in 16 bits, and rounds as the sum does.
     const Shorts weight = hn::Set(kShortTag, static_cast<int16_t>(weights[1] << (15 - kFilterBits)));
     const auto between = [&](Shorts a, Shorts b)
                              HWY_ATTR { return hn::Add(a, hn::MulFixedPoint15(hn::Sub(b, a), weight)); };
-    return cover(count, kBytes, [&](int64_t x) HWY_ATTR {
+    return cover(count, kBytes, [&](int64_t x) JUMAR_STEP {
+      __builtin_prefetch(from + ahead + x);
+      __builtin_prefetch(from + ahead + stride + x);
       const Bytes a = hn::LoadU(kByteTag, from + x);
       const Bytes b = hn::LoadU(kByteTag, from + stride + x);
       hn::StoreU(narrow(between(lower_half(a), lower_half(b)), between(upper_half(a), upper_half(b))), kByteTag,
                  to + x);
     });
   }
-  cover(count, kBytes, [&](int64_t x) HWY_ATTR {
+  cover(count, kBytes, [&](int64_t x) JUMAR_STEP {
     Sums sums(1 << (kFilterBits - 1));
     const uint8_t* row = from + x;
     for (int64_t tap = 0; tap + 1 < taps; tap += 2) {
@@ -137,7 +144,7 @@ template <int kWays>
 void split_into(const uint8_t* from, int64_t count, uint8_t* const* to) {
   uint8_t* rows[kWays];
   std::copy_n(to, kWays, rows);
-  cover(count, kBytes, [&](int64_t x) HWY_ATTR {
+  cover(count, kBytes, [&](int64_t x) JUMAR_STEP {
     Bytes v[kWays];
     if constexpr (kWays == 2) hn::LoadInterleaved2(kByteTag, from + 2 * x, v[0], v[1]);
     if constexpr (kWays == 3) hn::LoadInterleaved3(kByteTag, from + 3 * x, v[0], v[1], v[2]);
@@ -156,7 +163,7 @@ template <int kWays>
 void merge_from(const uint8_t* const* from, int64_t count, uint8_t* to) {
   const uint8_t* rows[kWays];
   std::copy_n(from, kWays, rows);
-  cover(count, kBytes, [&](int64_t x) HWY_ATTR {
+  cover(count, kBytes, [&](int64_t x) JUMAR_STEP {
     Bytes v[kWays];
     JUMAR_UNROLL
     for (int way = 0; way < kWays; ++way) v[way] = hn::LoadU(kByteTag, rows[way] + x);
@@ -177,7 +184,7 @@ void mix_into(const uint8_t* const* from, const ByteMix* given, int64_t count, u
   const uint8_t* const rows[] = {from[0], from[1], from[2]};
   ByteMix mixes[kOutputs];
   std::copy_n(given, kOutputs, mixes);
-  cover(count, kBytes, [&](int64_t x) HWY_ATTR {
+  cover(count, kBytes, [&](int64_t x) JUMAR_STEP {
     const Bytes a = hn::LoadU(kByteTag, rows[0] + x);
     const Bytes b = hn::LoadU(kByteTag, rows[1] + x);
     const Bytes c = hn::LoadU(kByteTag, rows[2] + x);
@@ -202,7 +209,7 @@ void mix_floats_into(const uint8_t* const* from, const FloatMix* given, int64_t 
   const uint8_t* const rows[] = {from[0], from[1], from[2]};
   FloatMix mixes[kOutputs];
   std::copy_n(given, kOutputs, mixes);
-  cover(count, kLanes, [&](int64_t x) HWY_ATTR {
+  cover(count, kLanes, [&](int64_t x) JUMAR_STEP {
     Floats samples[3];
     JUMAR_UNROLL
     for (int row = 0; row < 3; ++row) {

@@ -1,0 +1,2 @@
+find_package(JPEG REQUIRED)
+jumar_test(jumar_media JPEG::JPEG)
