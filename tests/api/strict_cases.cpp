@@ -12,6 +12,7 @@
 namespace {
 
 constexpr size_t kSize = 256;
+constexpr size_t kPictureSize = 32 * 10 * 3 / 2;
 
 void check(aclError status) {
   if (status == ACL_SUCCESS) return;
@@ -23,10 +24,10 @@ void expect(bool right) {
   if (!right) std::exit(3);
 }
 
-char* on_device() {
+char* on_device(size_t size = kSize) {
   void* block = nullptr;
-  check(aclrtMalloc(&block, kSize, ACL_MEM_MALLOC_HUGE_FIRST));
-  check(aclrtMemset(block, kSize, 1, kSize));
+  check(aclrtMalloc(&block, size, ACL_MEM_MALLOC_HUGE_FIRST));
+  check(aclrtMemset(block, size, 1, size));
   return static_cast<char*>(block);
 }
 
@@ -38,7 +39,7 @@ char* on_host() {
 
 void* for_dvpp() {
   void* block = nullptr;
-  check(acldvppMalloc(&block, kSize));
+  check(acldvppMalloc(&block, kPictureSize));
   return block;
 }
 
@@ -290,25 +291,25 @@ void leak_model(bool faulty) {
   check(aclrtFree(device));
 }
 
-acldvppPicDesc* grey_picture(void* data) {
+acldvppPicDesc* small_picture(void* data) {
   acldvppPicDesc* picture = acldvppCreatePicDesc();
   check(acldvppSetPicDescData(picture, data));
-  check(acldvppSetPicDescSize(picture, kSize));
-  check(acldvppSetPicDescFormat(picture, PIXEL_FORMAT_YUV_400));
-  for (const auto set :
-       {acldvppSetPicDescWidth, acldvppSetPicDescHeight, acldvppSetPicDescWidthStride, acldvppSetPicDescHeightStride}) {
-    check(set(picture, 16));
-  }
+  check(acldvppSetPicDescSize(picture, kPictureSize));
+  check(acldvppSetPicDescFormat(picture, PIXEL_FORMAT_YUV_SEMIPLANAR_420));
+  check(acldvppSetPicDescWidth(picture, 16));
+  check(acldvppSetPicDescWidthStride(picture, 32));
+  check(acldvppSetPicDescHeight(picture, 10));
+  check(acldvppSetPicDescHeightStride(picture, 10));
   return picture;
 }
 
 void picture_outside_dvpp_memory(bool faulty) {
-  void* input = faulty ? on_device() : for_dvpp();
+  void* input = faulty ? on_device(kPictureSize) : for_dvpp();
   void* output = for_dvpp();
   acldvppChannelDesc* channel = acldvppCreateChannelDesc();
   check(acldvppCreateChannel(channel));
-  check(
-      acldvppVpcResizeAsync(channel, grey_picture(input), grey_picture(output), acldvppCreateResizeConfig(), nullptr));
+  check(acldvppVpcResizeAsync(channel, small_picture(input), small_picture(output), acldvppCreateResizeConfig(),
+                              nullptr));
   check(aclrtSynchronizeStream(nullptr));
   check(acldvppDestroyChannel(channel));
   check(acldvppFree(input));

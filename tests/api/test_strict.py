@@ -15,7 +15,7 @@ from tools.models.builder import Builder
 SOURCE = Path(__file__).with_name("strict_cases.cpp")
 CRASH = -signal.SIGSEGV
 WRONG_RESULT = 3
-BLOCK = r"256 bytes of \w+ memory, allocated at cases\+0x\w+"
+BLOCK = r"(256|480) bytes of \w+ memory, allocated at cases\+0x\w+"
 
 # The status code that a call gives, and the finding.
 REFUSED = {
