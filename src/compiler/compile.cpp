@@ -49,7 +49,14 @@ Graph read_caffe(const CompileOptions& options) {
           "a Caffe model takes NCHW inputs, so --input_format cannot be {}", options.input_format);
   const std::string weight = options.weight.empty() ? with_extension(options.model, ".caffemodel") : options.weight;
   const InputShapes shapes = shapes_of(options.input_sizes, {});
-  if (options.gears.empty() || options.gear_kind == GearKind::batch) return import_caffe(options.model, weight, shapes);
+  if (options.gears.empty() || options.gear_kind == GearKind::batch) {
+    try {
+      return import_caffe(options.model, weight, shapes);
+    } catch (const Error& error) {
+      // A net that moves its batch off the first axis can still be read gear by gear.
+      if (error.kind() != ErrorKind::unsupported || options.gears.empty() || shapes.empty()) throw;
+    }
+  }
 
   const std::vector<NamedGear> gears = expand_gears(options, {});
   Graph graph = merge_variants(gears.size(),

@@ -315,6 +315,23 @@ TEST_F(DynamicModels, AreUnloadedUnderAQueuedRunOnlyOutsideStrictMode) {
   EXPECT_EQ(output.read(6), products(2));
 }
 
+TEST_F(DynamicModels, NoticeInStrictModeThatTheirMemoryWasFreed) {
+  if (!kIsStrict) GTEST_SKIP() << "runs with JUMAR_STRICT=1";
+  write_om(product_graph({2, 2}), file_path);
+  size_t work_size = 0;
+  size_t weight_size = 0;
+  ASSERT_TRUE(ok(aclmdlQuerySize(file_path.c_str(), &work_size, &weight_size)));
+  const Data input{16};
+  const Data output{24};
+  {
+    const Data weights{weight_size};
+    ASSERT_TRUE(ok(aclmdlLoadFromFileWithMem(file_path.c_str(), &id, nullptr, 0, weights.memory(), weight_size)));
+    EXPECT_TRUE(ok(aclmdlExecute(id, input.set, output.set)));
+  }
+  EXPECT_NE(aclmdlExecute(id, input.set, output.set), ACL_SUCCESS);
+  EXPECT_TRUE(explained_by("use after free: the model's weight memory"));
+}
+
 struct Failure {
   aclError status = -1;
   char name[32] = {};

@@ -113,6 +113,12 @@ def test_caffe_layers_that_hold_sizes_take_each_gear(toolkit, run, tmp_path):
         assert_outputs_close(toolkit.run(tmp_path / "out.om", {"x": x}), expected)
 
 
+def test_a_caffe_net_with_gears_may_move_its_batch(toolkit, run, tmp_path):
+    model = write_caffe(tmp_path, caffe_input("x", (1, 3)) + caffe_layer("Permute", "permute_param { order: 1 }"))
+    toolkit.convert(model, tmp_path / "out", "--input_shape=x:-1,3", "--dynamic_batch_size=1,5")
+    assert_outputs_close(run(random(5, 3)), [random(5, 3).T], 0)
+
+
 def test_compile_writes_what_atc_writes(toolkit, client, tmp_path):
     model = save_model(parse_model(CONVOLUTION, WEIGHTS), tmp_path)
     expected = toolkit.convert(model, tmp_path / "atc", "--dynamic_dims=1,4,6").read_bytes()
