@@ -1,0 +1,3 @@
+add_executable(stream_bench stream_bench.cpp)
+target_link_libraries(stream_bench PRIVATE ascendcl)
+set_target_properties(stream_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
