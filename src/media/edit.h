@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "media/border.h"
 #include "media/convert.h"
@@ -17,7 +18,7 @@ struct Edit {
   std::optional<Border> border;  // fills the rest of the target
 };
 
-// The frames may overlap.
-void apply(const Edit& edit);
+// With the result of doing them in order. Any of the frames may overlap.
+void apply(std::span<const Edit> edits);
 
 }  // namespace jumar::media

@@ -58,6 +58,16 @@ def test_resize(dvpp, name):
                 assert_near(view, resized_like(content[letter], view, interpolation), levels)
 
 
+def test_pictures_large_enough_for_threads(dvpp):
+    source, content = random_picture(dvpp, "NV12", 1280, 720)
+    smaller, rgb = dvpp.picture(aligned("NV21", 1000, 500)), dvpp.picture(aligned("RGB", 1280, 720))
+    dvpp.run("VpcResize", source, smaller, dvpp.create("ResizeConfig"))
+    for letter, view in dvpp.read(smaller).items():
+        assert_near(view, resized_like(content[letter], view), 1)
+    dvpp.run("VpcConvertColor", source, rgb)
+    assert_near(stacked(dvpp.read(rgb), "RGB"), cv2.cvtColor(stacked(content, "YVU"), cv2.COLOR_YCrCb2RGB), 1)
+
+
 def test_resize_as_tensorflow(dvpp):
     source, content = random_picture(dvpp, "grey", 100, 60)
     target = dvpp.picture(aligned("grey", 80, 96))
@@ -184,6 +194,17 @@ def test_batch(dvpp, form):
             assert np.all(result[letter] == rest)
     with pytest.raises(AclError, match="add up to 4"):
         dvpp.run("VpcBatch" + form, inputs, (c_uint32 * 3)(2, 1, 1), 3, outputs, *arguments)
+
+
+def test_a_batch_pastes_onto_one_picture_in_order(dvpp):
+    layout, count = aligned("grey", 256, 256), 32
+    inputs, _ = dvpp.batch([(layout, {"Y": level}) for level in range(count)])
+    outputs, descs = dvpp.batch([(layout, None)] * count)
+    for desc in descs:
+        dvpp.call("SetPicDescData", desc, c_void_p(dvpp.get("GetPicDescData", descs[0], kind=c_void_p)))
+    regions = (c_void_p * count)(*(dvpp.region(0, top, 256, 256 - top) for top in range(count)))
+    dvpp.run("VpcBatchCropAndPaste", inputs, (c_uint32 * count)(*[1] * count), count, outputs, regions, regions)
+    assert np.all(dvpp.read(descs[0])["Y"].T == np.minimum(np.arange(256), count - 1))
 
 
 def test_calls_chain_on_a_stream_after_their_descriptions_change(dvpp):

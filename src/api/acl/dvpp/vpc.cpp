@@ -69,9 +69,7 @@ class EditList {
   }
 
   void enqueue(aclrtStream stream) {
-    task_.run = [edits = std::move(edits_)] {
-      for (const media::Edit& edit : edits) media::apply(edit);
-    };
+    task_.run = [edits = std::move(edits_)] { media::apply(edits); };
     runtime::enqueue(to_handle(stream), std::move(task_));
   }
 
