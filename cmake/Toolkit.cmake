@@ -20,7 +20,7 @@ install(FILES ${PROJECT_BINARY_DIR}/jumar.pc DESTINATION lib64/pkgconfig)
 
 # The other names under which programs look for the headers and the library: all are links to the one working copy.
 set(aliases ${PROJECT_BINARY_DIR}/aliases)
-file(MAKE_DIRECTORY ${aliases}/lib64/stub ${aliases}/runtime ${aliases}/acllib)
+file(MAKE_DIRECTORY ${aliases}/lib64/stub)
 get_target_property(soversion ascendcl SOVERSION)
 set(library libascendcl.so.${soversion})
 
@@ -32,7 +32,8 @@ endforeach()
 foreach(name libascendcl.so ${library})
   file(CREATE_LINK ../${library} ${aliases}/lib64/stub/${name} SYMBOLIC)
 endforeach()
-foreach(package runtime acllib)
+foreach(package runtime acllib compiler)
+  file(MAKE_DIRECTORY ${aliases}/${package})
   file(CREATE_LINK ../include ${aliases}/${package}/include SYMBOLIC)
   file(CREATE_LINK ../lib64 ${aliases}/${package}/lib64 SYMBOLIC)
 endforeach()

@@ -4,6 +4,7 @@
 
 #include "acl_base.h"
 #include "acl_mdl.h"
+#include "acl_op.h"
 #include "acl_rt.h"
 
 // The version of the interface, not of Jumar.

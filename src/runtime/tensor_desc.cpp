@@ -38,6 +38,7 @@ void TensorDesc::set_shape(Shape dims) {
   if (dims.size() != shape.size()) ranges.clear();
   if (dims != shape) constant = {};
   shape = std::move(dims);
+  was_inferred = false;
 }
 
 void TensorDesc::set_ranges(std::vector<DimRange> bounds) {

@@ -30,9 +30,10 @@ struct TensorDesc {
   std::string storage_format;
   std::optional<Shape> storage_shape;
 
-  Tensor constant;          // of an operator's input
-  bool on_host = false;     // likewise
-  void* address = nullptr;  // of the data, in a description that the library has made
+  Tensor constant;            // of an operator's input
+  bool on_host = false;       // likewise
+  bool was_inferred = false;  // an operator has filled the shape in, and the next may do so again
+  void* address = nullptr;    // of the data, in a description that the library has made
 
   // The descriptions after this one, if it is the first of a list. They are destroyed with it.
   std::vector<Handle> rest_of_list;
