@@ -75,7 +75,7 @@ def test_the_commands_run(moved):
     assert "classify" in in_toolkit_shell(moved, "jumar", "--help").stdout
 
 
-@pytest.mark.parametrize("package", [".", "runtime", "acllib"])
+@pytest.mark.parametrize("package", [".", "runtime", "acllib", "compiler"])
 @pytest.mark.parametrize("libraries", ["lib64", "lib64/stub"])
 def test_programs_build_wherever_they_look(moved, tmp_path, package, libraries):
     root = moved.prefix / package

@@ -8,6 +8,7 @@ import pytest
 
 from support import assert_close
 from support.programs import in_toolkit_shell
+from support.single_op import in_new_process
 
 
 @pytest.fixture(scope="module")
@@ -58,3 +59,19 @@ def test_the_model_file_does_not_name_the_library(folder):
 
 def test_the_plugin_needs_no_library_of_ours(folder):
     assert "ascendcl" not in subprocess.check_output(["readelf", "-d", folder / "librotary.so"], text=True)
+
+
+def test_as_single_operators(toolkit, folder, pytestconfig):
+    flags = [f"--singleop={pytestconfig.rootpath}/examples/custom_operator/add_dsl.json", "--output=op_models"]
+    assert "--plugin" in toolkit.atc(*flags, cwd=folder, status=1).stderr
+    toolkit.atc(*flags, "--plugin=libadd_dsl.so", cwd=folder)
+    script = """
+        for kind in "f2", "f4", "i4":
+            a, b = np.arange(6, dtype=kind).reshape(2, 3, 1), np.arange(10, 50, 10, dtype=kind)
+            np.testing.assert_array_equal(device.run("AddDsl", [a, b], [a + b])[0], a + b)
+        np.testing.assert_raises_regex(AclError, "3 and 4 do not broadcast", device.run, "AddDsl", [b[:3], b], [b])
+        x = np.array([[1, 0], [1, 0]], "f4")
+        (turned,) = device.run("com.example.Rotary", [x], [x], base=100.0, pairs="adjacent")
+        np.testing.assert_allclose(turned, [[1, 0], [np.cos(1), np.sin(1)]], 1e-6)
+    """
+    in_new_process(toolkit.prefix, script, {"JUMAR_PLUGINS": f"{folder}/libadd_dsl.so:{folder}/librotary.so"})

@@ -1,7 +1,11 @@
 """Single operators through libascendcl, with NumPy arrays as operands. It needs nothing but NumPy."""
 
 import ctypes
-from collections.abc import Iterator, Sequence
+import os
+import subprocess
+import sys
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -181,3 +185,12 @@ def attribute_arguments(value: Any) -> tuple[Any, ...]:
             rows = array_of(ctypes.POINTER(ctypes.c_int64), [array_of(ctypes.c_int64, row) for row in value])
             return "ListListInt", len(value), array_of(ctypes.c_int, [len(row) for row in value]), rows
     return "ListInt", len(value), array_of(ctypes.c_int64, value)
+
+
+def in_new_process(prefix: Path, script: str, env: Mapping[str, str]) -> subprocess.CompletedProcess[str]:
+    """For variables that the library reads once. The script sees this module's names, and a `device`."""
+    program = f"from single_op import *\ndevice = Device(Path({str(prefix)!r}))\n{textwrap.dedent(script)}"
+    variables = {**os.environ, "PYTHONPATH": str(Path(__file__).parent), **env}
+    result = subprocess.run([sys.executable, "-c", program], env=variables, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result

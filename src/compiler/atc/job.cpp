@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "compiler/atc/json.h"
 #include "compiler/gears.h"
+#include "compiler/singleop/op_list.h"
 #include "om/om.h"
 #include "ops/registry.h"
 
@@ -104,7 +105,10 @@ std::string describe(const Job& job) {
 }
 
 std::string convert_single_operators(const Job& job) {
-  fail(ErrorKind::unsupported, "this version does not support --singleop={}", job.singleop);
+  std::string text;
+  for (const std::string& path : singleop::compile_op_list(job.singleop, job.output, info_of(job)))
+    text += success(path);
+  return text;
 }
 
 }  // namespace

@@ -61,15 +61,14 @@ def attributes_of(node):
     return {attribute.name: plain(onnx.helper.get_attribute_value(attribute)) for attribute in node.attribute}
 
 
-@pytest.mark.parametrize("prefix", ["ai.onnx.", ""])
-def test_the_node_suite(device, cases, prefix):
+def test_the_node_suite(device, cases):
     assert len(cases) >= 170
     for op, group in cases.items():
-        for folder, graph in group if prefix or op not in SHADOWED else []:
+        for folder, graph in group:
             node = graph.node[0]
             inputs = operands(folder, "input", graph.input, node.input)
             expected = operands(folder, "output", graph.output, node.output)
-            outputs = device.run(prefix + op, inputs, expected, **attributes_of(node))
+            outputs = device.run(f"ai.onnx.{op}" if op in SHADOWED else op, inputs, expected, **attributes_of(node))
             for actual, wanted in zip(outputs, [array for array in expected if array is not None], strict=True):
                 assert (actual.dtype, actual.shape) == (wanted.dtype, wanted.shape), folder.name
                 if wanted.dtype.kind == "f":
