@@ -1,95 +1,29 @@
-// jumar classify: the likeliest classes of each picture.
+// jumar classify: the likeliest classes of each picture, or of each frame of a video.
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <cstring>
-#include <filesystem>
 #include <numeric>
 
-#include "base/file.h"
-#include "base/log.h"
 #include "commands.h"
 #include "labels.h"
-#include "media/decode.h"
 #include "model.h"
 #include "om/om.h"
-#include "picture_input.h"
+#include "picture_feed.h"
 #include "progress.h"
 #include "report.h"
 
 namespace jumar::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
 struct Guess {
   int64_t index;
   double probability;
 };
 
-struct Result {
-  std::string path;
-  std::string error;
+struct Result : FedPicture {
   std::vector<Guess> guesses;
-  double preprocess_ms = 0;
   double inference_ms = 0;  // of its whole batch
 };
-
-std::string lower_case_extension(const fs::path& path) {
-  std::string extension = path.extension();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension;
-}
-
-std::vector<std::string> pictures_below(const std::string& folder) {
-  std::vector<std::string> paths;
-  int64_t others = 0;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    const std::string extension = lower_case_extension(entry->path());
-    std::error_code unreadable;  // such a picture is reported when it is read
-    if (entry->path().filename().native().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (entry->is_directory(unreadable)) {
-      continue;
-    } else if (extension == ".jpg" || extension == ".jpeg" || extension == ".jfif" || extension == ".png") {
-      paths.push_back(entry->path());
-    } else {
-      ++others;
-    }
-  }
-  if (error) fail(ErrorKind::io, "cannot list all of '{}': {}", folder, error.message());
-  require(!paths.empty(), "'{}' holds no .jpg, .jpeg, .jfif or .png files", folder);
-  if (others > 0)
-    log(LogLevel::warning, "skipping {} in '{}' not named as JPEG or PNG", counted(others, "file"), folder);
-  std::ranges::sort(paths);
-  return paths;
-}
-
-std::vector<Result> list_pictures(const std::vector<std::string>& arguments) {
-  std::vector<Result> results;
-  for (const std::string& argument : arguments) {
-    std::error_code missing;
-    try {
-      for (const std::string& path :
-           fs::is_directory(argument, missing) ? pictures_below(argument) : std::vector{argument}) {
-        results.push_back({path});
-      }
-    } catch (const Error& error) {
-      results.push_back({argument, error.what()});
-    }
-  }
-  return results;
-}
-
-bool is_from_caffe(const std::string& model) {
-  if (lower_case_extension(model) == ".prototxt") return true;
-  if (!fs::is_regular_file(model)) return false;
-  const auto file = MappedFile::open(model);
-  OmInfo info;
-  if (is_om(file->bytes())) read_om(file->bytes(), &info);
-  return info.framework == "Caffe";
-}
 
 // Applies a softmax, unless the scores are probabilities already.
 void to_probabilities(std::span<double> scores) {
@@ -111,7 +45,7 @@ std::vector<Guess> best_guesses(std::span<const double> probabilities, int64_t c
 class Classifier {
  public:
   Classifier(Graph graph, const ClassifyOptions& options, const PictureOptions& picture_options)
-      : input_(graph.inputs, picture_options),
+      : input_(graph, picture_options),
         model_(std::move(graph), options.model),
         plan_(model_.program().plan_for({input_.type()})),
         batch_(Tensor::zeros(input_.type())),
@@ -124,15 +58,20 @@ class Classifier {
     classes_ = types[scores_]->count() / batch_size();
   }
 
+  const PictureInput& input() const { return input_; }
   int64_t batch_size() const { return input_.batch(); }
   int64_t classes() const { return classes_; }
 
-  // Fills in at most one batch of results.
-  void classify(std::span<Result> results) {
-    for (size_t slot = 0; slot < results.size(); ++slot) {
-      if (results[slot].error.empty()) load(results[slot], slot);
+  // Takes at most one batch.
+  std::vector<Result> classify(std::vector<FedPicture> pictures) {
+    std::vector<Result> results;
+    results.reserve(pictures.size());
+    for (FedPicture& picture : pictures) {
+      const Tensor& item = picture.tensor;
+      if (item.present()) std::memcpy(batch_.data() + results.size() * item.bytes(), item.data(), item.bytes());
+      results.push_back({std::move(picture)});
     }
-    if (std::ranges::none_of(results, [](const Result& result) { return result.error.empty(); })) return;
+    if (std::ranges::none_of(results, [](const Result& result) { return result.error.empty(); })) return results;
 
     const Stopwatch watch;
     const std::vector<Tensor> outputs = plan_->run({&batch_, 1});
@@ -144,12 +83,13 @@ class Classifier {
       const std::span<double> scores = std::span(all_scores).subspan(slot * classes_, classes_);
       to_probabilities(scores);
       if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) {
-        result.error = fmt::format("the model's scores for '{}' are not finite", result.path);
+        result.error = fmt::format("the model's scores for '{}' are not finite", result.name());
       } else {
         result.guesses = best_guesses(scores, top_);
         result.inference_ms = inference_ms;
       }
     }
+    return results;
   }
 
  private:
@@ -162,15 +102,6 @@ class Classifier {
            (!batched || sizes[0] == batch_size());
   }
 
-  void load(Result& result, size_t slot) try {
-    const Stopwatch watch;
-    const Tensor item = input_.prepare(media::read_picture(result.path));
-    std::memcpy(batch_.data() + slot * item.bytes(), item.data(), item.bytes());
-    result.preprocess_ms = watch.milliseconds();
-  } catch (const Error& error) {
-    result.error = error.what();
-  }
-
   PictureInput input_;
   LoadedModel model_;
   std::shared_ptr<const Plan> plan_;
@@ -181,7 +112,7 @@ class Classifier {
 };
 
 void print_text(const Result& result, const std::vector<std::string>& labels) {
-  fmt::print("{}\n", result.path);
+  fmt::print("{}\n", result.name());
   std::vector<Row> rows;
   rows.reserve(result.guesses.size());
   for (const auto& [index, probability] : result.guesses) {
@@ -193,39 +124,37 @@ void print_text(const Result& result, const std::vector<std::string>& labels) {
 }
 
 Json result_json(const Result& result, const std::vector<std::string>& labels) {
-  if (!result.error.empty()) return Json::object({{"path", result.path}, {"error", result.error}});
+  Json entry = Json::object({{"path", result.path}});
+  if (result.frame) entry = entry.with("frame", *result.frame).with("seconds", result.seconds);
+  if (!result.error.empty()) return entry.with("error", result.error);
   std::vector<Json> top;
   top.reserve(result.guesses.size());
   for (const auto& [index, probability] : result.guesses) {
     top.push_back(Json::object(
         {{"index", index}, {"label", labels.empty() ? Json() : Json(labels[index])}, {"probability", probability}}));
   }
-  return Json::object({{"path", result.path},
-                       {"top", top},
-                       {"preprocess_ms", result.preprocess_ms},
-                       {"inference_ms", result.inference_ms}});
+  return entry.with("top", top).with("preprocess_ms", result.preprocess_ms).with("inference_ms", result.inference_ms);
 }
 
 }  // namespace
 
 int classify(const ClassifyOptions& options) {
-  Graph graph = load_graph(options.model);
+  CompiledModel model = open_model(options.model);
   PictureOptions picture_options = options.picture;
-  if (picture_options.preset.empty()) picture_options.preset = is_from_caffe(options.model.path) ? "caffe" : "imagenet";
-  Classifier classifier(std::move(graph), options, picture_options);
+  if (picture_options.preset.empty()) picture_options.preset = model.info.framework == "Caffe" ? "caffe" : "imagenet";
+  Classifier classifier(choose_shapes(std::move(model)), options, picture_options);
   std::vector<std::string> labels;
   if (!options.labels.empty()) labels = read_labels(options.labels, classifier.classes());
 
-  std::vector<Result> results = list_pictures(options.pictures);
+  PictureFeed feed(options.pictures, classifier.input());
   std::vector<Json> items;
+  int64_t count = 0;
   int64_t failures = 0;
-  Progress progress(results.size());
-  for (size_t done = 0; done < results.size();) {
-    const auto batch =
-        std::span(results).subspan(done, std::min<size_t>(classifier.batch_size(), results.size() - done));
-    classifier.classify(batch);
+  Progress progress(feed.files());
+  for (std::vector<Result> batch; !(batch = classifier.classify(feed.next_batch())).empty();) {
     progress.clear();
     for (const Result& result : batch) {
+      ++count;
       if (options.json) items.push_back(result_json(result, labels));
       if (!result.error.empty()) {
         ++failures;
@@ -234,13 +163,14 @@ int classify(const ClassifyOptions& options) {
         print_text(result, labels);
       }
     }
-    progress.show(done += batch.size());
+    // A video counts once the next file has started.
+    progress.show(batch.back().file + (batch.back().frame ? 0 : 1));
   }
   progress.clear();
   if (options.json) {
     Json::object({{"model", options.model.path}, {"preset", picture_options.preset}, {"pictures", items}}).print();
   }
-  if (failures > 0 && results.size() > 1) fmt::print(stderr, "{} of {} pictures failed\n", failures, results.size());
+  if (failures > 0 && count > 1) fmt::print(stderr, "{} of {} pictures failed\n", failures, count);
   return failures > 0 ? kFailed : kDone;
 }
 

@@ -6,6 +6,9 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "media/decode.h"
+#include "media/orientation.h"
+#include "ops/image/aipp.h"
 #include "report.h"
 
 namespace jumar::cli {
@@ -13,10 +16,14 @@ namespace {
 
 using media::Channels;
 using media::Layout;
+using media::PixelFormat;
 
 // ImageNet's convention: the middle 224 of 256.
 constexpr int64_t kCrop = 224;
 constexpr int64_t kResize = 256;
+
+// A JPEG whose sides are this many times too long is decoded at a smaller size. Below that, little time is to be won.
+constexpr int64_t kMuchLarger = 4;
 
 // Both with their channels in RGB order.
 constexpr media::Normalization kImageNet{Channels::rgb, 1.0 / 255, {0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}};
@@ -67,6 +74,40 @@ media::Normalization normalization_for(const PictureOptions& options, DataType e
   return result;
 }
 
+// AIPP's swap of U and V undoes an input with V first. Its swap of R and B serves the model, so that input stays RGB.
+PixelFormat format_for(const AippSettings& settings, bool bgr) {
+  const bool v_first = settings.swaps_colours != 0;
+  switch (settings.format) {
+    case AippFormat::yuv420sp:
+      return v_first ? PixelFormat::nv21 : PixelFormat::nv12;
+    case AippFormat::yuv422sp:
+      return v_first ? PixelFormat::nv61 : PixelFormat::nv16;
+    case AippFormat::yuyv:
+      return v_first ? PixelFormat::yvyu : PixelFormat::yuyv;
+    case AippFormat::yuv400:
+      return PixelFormat::grey;
+    case AippFormat::rgb888:
+      return bgr ? PixelFormat::bgr : PixelFormat::rgb;
+    case AippFormat::xrgb8888:
+    case AippFormat::argb8888:
+      if (settings.swaps_alpha != 0) return bgr ? PixelFormat::abgr : PixelFormat::argb;
+      return bgr ? PixelFormat::bgra : PixelFormat::rgba;
+    default:
+      fail(ErrorKind::unsupported, "classify cannot make {} pictures; use jumar run",
+           aipp_format(settings.format).name);
+  }
+}
+
+// The colour space that AIPP's matrix undoes. The weight of V in red, which is the first or the last row, tells the
+// standards apart: it is 359 or 403 for full range, and 409 or 459 for limited range.
+media::ColourSpace colours_for(const AippSettings& settings) {
+  using enum media::ColourSpace;
+  if (settings.uses_matrix == 0) return bt601_full;
+  const int32_t weight = std::max(settings.matrix[2], settings.matrix[8]);
+  if (settings.input_bias[0] != 0) return weight > 434 ? bt709_limited : bt601_limited;
+  return weight > 381 ? bt709_full : bt601_full;
+}
+
 template <typename Number>
 std::vector<Number> parse_numbers(const std::string& text, char separator) {
   std::vector<Number> numbers;
@@ -94,11 +135,37 @@ std::vector<int64_t> parse_resize(const std::string& text) {
   return sides;
 }
 
-PictureInput::PictureInput(const std::vector<Port>& ports, const PictureOptions& options)
-    : filter_(options.filter == "bicubic" ? media::Filter::bicubic : media::Filter::bilinear) {
+PictureInput::PictureInput(const Graph& graph, const PictureOptions& options)
+    : filter_(options.filter == "bicubic" ? media::Filter::bicubic : media::Filter::bilinear),
+      may_decode_scaled_(options.filter.empty()) {
+  const std::vector<Port>& ports = graph.inputs;
+  const std::optional<InputAipp> aipp = ports.empty() ? std::nullopt : input_aipps(graph)[0];
+  require(!aipp || !aipp->table_input, "classify cannot choose the settings of dynamic AIPP; convert with static AIPP");
   require(ports.size() == 1 && ports[0].shape && ports[0].shape->size() == 4,
           "classify needs a model with one input of 4 axes, but this one takes {}; use jumar run", port_list(ports));
-  const Port& port = ports[0];
+  bool crops_itself = false;
+  if (aipp) {
+    type_ = {ports[0].element, *ports[0].shape};
+    if (type_.shape[0] == kUnknownDim) type_.shape[0] = 1;
+    require(std::ranges::count(type_.shape, kUnknownDim) == 0,
+            "input '{}' is {}, but classify needs AIPP's source size", ports[0].name, type_text(ports[0]));
+    const AippSettings settings = static_aipp_settings(aipp->node.attributes, type_.shape);
+    take_aipp(settings, options);
+    crops_itself = settings.cropped_size() != settings.source;
+  } else {
+    take_numbers(ports[0], options);
+  }
+
+  const Shape sides = parse_resize(options.resize);
+  keeps_proportions_ = sides.size() < 2;
+  resized_ = !sides.empty() ? media::Size{sides.front(), sides.back()}
+             : crops_itself ? crop_
+                            : media::Size{crop_.width * kResize / kCrop, crop_.height * kResize / kCrop};
+  require(resized_.width >= crop_.width && resized_.height >= crop_.height,
+          "--resize {} is smaller than the model's input of {}x{}", options.resize, crop_.width, crop_.height);
+}
+
+void PictureInput::take_numbers(const Port& port, const PictureOptions& options) {
   require(kFloats.contains(port.element) || port.element == DataType::uint8,
           "input '{}' is {}, but classify gives floats or uint8", port.name, type_text(port));
   layout_ = layout_of(port);
@@ -111,19 +178,67 @@ PictureInput::PictureInput(const std::vector<Port>& ports, const PictureOptions&
   require(type_.count() > 0 && crop_.width * crop_.height <= media::kMaxPixels,
           "input '{}' is {}, which fits no picture", port.name, type_);
   normalization_ = normalization_for(options, port.element, type_.shape[planar ? 1 : 3] == 1);
-
-  const Shape sides = parse_resize(options.resize);
-  keeps_proportions_ = sides.size() < 2;
-  resized_ = sides.empty() ? media::Size{crop_.width * kResize / kCrop, crop_.height * kResize / kCrop}
-                           : media::Size{sides.front(), sides.back()};
-  require(resized_.width >= crop_.width && resized_.height >= crop_.height,
-          "--resize {} is smaller than the model's input of {}x{}", options.resize, crop_.width, crop_.height);
 }
 
-Tensor PictureInput::prepare(const media::Picture& picture) const {
+void PictureInput::take_aipp(const AippSettings& settings, const PictureOptions& options) {
+  require(options.scale == 0 && options.mean.empty() && options.deviation.empty(),
+          "the model's AIPP normalises its input, so --scale, --mean and --std do not apply");
+  require(!options.bgr || !aipp_format(settings.format).is_yuv, "the model's AIPP takes YUV, so --bgr does not apply");
+  aipp_ = {format_for(settings, options.bgr), colours_for(settings)};
+  crop_ = {settings.source.width, settings.source.height};
+}
+
+Tensor PictureInput::prepare(std::span<const std::byte> file) const {
+  if (may_decode_scaled_ && media::file_type(file) == media::FileType::jpeg) {
+    const media::Size size = media::picture_size(file);
+    if (size.width >= kMuchLarger * resized_.width && size.height >= kMuchLarger * resized_.height) {
+      return to_item(
+          fit(false, [&](const auto& recipe, float* target) { media::decode_to_tensor(file, recipe, target); }));
+    }
+  }
+  const media::Picture picture = media::decode_picture(file);
   const media::Size size = keeps_proportions_ ? media::size_covering(picture.size(), resized_) : resized_;
-  const media::Picture cropped = media::resize(picture, size, media::centred(size, crop_), filter_);
-  return media::normalize(cropped, normalization_, layout_).cast(type_.element);
+  return to_item(media::resize(picture, size, media::centred(size, crop_), filter_));
+}
+
+Tensor PictureInput::prepare(const media::Frame& frame, int quarter_turns) const {
+  const media::Orientation orientation{.swaps_axes = quarter_turns % 2 != 0,
+                                       .reverses_columns = quarter_turns >= 2,
+                                       .reverses_rows = quarter_turns == 1 || quarter_turns == 2};
+  const media::Picture stored =
+      fit(orientation.swaps_axes, [&](const auto& recipe, float* target) { media::to_tensor(frame, recipe, target); });
+  if (orientation.is_upright()) return to_item(stored);
+  const media::Picture upright(crop_);
+  media::turn_upright(media::frame_of(stored), orientation, media::frame_of(upright));
+  return to_item(upright);
+}
+
+// Resizes and crops in one pass from the source's own YUV.
+media::Picture PictureInput::fit(bool is_on_its_side,
+                                 FunctionRef<void(const media::TensorRecipe&, float*)> sample) const {
+  const auto as_stored = [&](media::Size size) { return is_on_its_side ? media::Size{size.height, size.width} : size; };
+  media::Picture picture(as_stored(crop_));
+  std::vector<float> values(picture.row_bytes() * picture.height());
+  sample({.size = picture.size(),
+          .resized = as_stored(resized_),
+          .keeps_proportions = keeps_proportions_,
+          .interpolation = filter_ == media::Filter::bicubic ? media::Interpolation::antialiased_bicubic
+                                                             : media::Interpolation::antialiased_bilinear,
+          .layout = Layout::hwc},
+         values.data());
+  std::ranges::transform(values, picture.row(0),
+                         [](float value) { return static_cast<uint8_t>(std::lrint(std::clamp(value, 0.0F, 255.0F))); });
+  return picture;
+}
+
+Tensor PictureInput::to_item(const media::Picture& cropped) const {
+  if (!aipp_) return media::normalize(cropped, normalization_, layout_).cast(type_.element);
+  Tensor item = Tensor::zeros({type_.element, Shape(type_.shape.begin() + 1, type_.shape.end())});
+  media::Frame target = media::frame_in({item.data(), static_cast<size_t>(item.bytes())}, aipp_->format, crop_,
+                                        media::tight_strides(aipp_->format, crop_));
+  target.colours = aipp_->colours;
+  media::convert(media::frame_of(cropped), target);
+  return item;
 }
 
 }  // namespace jumar::cli

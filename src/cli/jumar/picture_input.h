@@ -1,32 +1,50 @@
 // A model's input as `classify` feeds it: where its axes are, and how a picture becomes its numbers.
 #pragma once
 
-#include <string>
+#include <cstddef>
+#include <optional>
+#include <span>
 
+#include "base/function_ref.h"
 #include "commands.h"
 #include "graph/graph.h"
-#include "media/normalize.h"
 #include "media/resize.h"
+#include "media/to_tensor.h"
+#include "ops/image/aipp_settings.h"
 
 namespace jumar::cli {
 
 class PictureInput {
  public:
   // Fails unless the model has one input that can hold pictures. `options.preset` must be set.
-  PictureInput(const std::vector<Port>& ports, const PictureOptions& options);
+  PictureInput(const Graph& graph, const PictureOptions& options);
 
   const TensorType& type() const { return type_; }
   int64_t batch() const { return type_.shape[0]; }
-  // One item of the batch.
-  Tensor prepare(const media::Picture& picture) const;
+  // One item of the batch, from a JPEG or PNG file or from a video's frame, which is turned clockwise.
+  Tensor prepare(std::span<const std::byte> file) const;
+  Tensor prepare(const media::Frame& frame, int quarter_turns) const;
 
  private:
+  // The bytes that a model with static AIPP takes.
+  struct AippInput {
+    media::PixelFormat format;
+    media::ColourSpace colours;
+  };
+
+  void take_numbers(const Port& port, const PictureOptions& options);
+  void take_aipp(const AippSettings& settings, const PictureOptions& options);
+  media::Picture fit(bool is_on_its_side, FunctionRef<void(const media::TensorRecipe&, float*)> sample) const;
+  Tensor to_item(const media::Picture& cropped) const;
+
   TensorType type_;
+  std::optional<AippInput> aipp_;
   media::Layout layout_ = media::Layout::chw;
   media::Size crop_;
   media::Size resized_;
   bool keeps_proportions_ = true;
   media::Filter filter_;
+  bool may_decode_scaled_;
   media::Normalization normalization_;
 };
 
