@@ -39,7 +39,7 @@ void get_dims(const runtime::ModelPort& port, aclmdlIODims* dims) { set_dims(por
 
 // None if the model's are of another kind.
 std::span<const Gear> gears(const aclmdlDesc* desc, GearKind kind) {
-  static_assert(kMaxGears <= std::min(ACL_MAX_BATCH_NUM, ACL_MAX_HW_NUM));
+  static_assert(kMaxGears <= std::min<size_t>(ACL_MAX_BATCH_NUM, ACL_MAX_HW_NUM));
   const ShapeLimits& limits = signature_of(desc).limits;
   return limits.kind == kind ? limits.gears : std::span<const Gear>();
 }
