@@ -8,15 +8,16 @@
 namespace jumar::media {
 namespace {
 
-constexpr FormatInfo semi_planar(std::string_view name, int8_t u, int8_t shift_x, int8_t shift_y) {
-  return {name, false, 2, 3, {{{}, {1, u, 2, shift_x, shift_y}, {1, static_cast<int8_t>(1 - u), 2, shift_x, shift_y}}}};
+constexpr FormatInfo semi_planar(std::string_view name, uint8_t u, uint8_t shift_x, uint8_t shift_y) {
+  return {
+      name, false, 2, 3, {{{}, {1, u, 2, shift_x, shift_y}, {1, static_cast<uint8_t>(1 - u), 2, shift_x, shift_y}}}};
 }
 
-constexpr FormatInfo planar(std::string_view name, int8_t shift_x, int8_t shift_y) {
+constexpr FormatInfo planar(std::string_view name, uint8_t shift_x, uint8_t shift_y) {
   return {name, false, 3, 3, {{{}, {1, 0, 1, shift_x, shift_y}, {2, 0, 1, shift_x, shift_y}}}};
 }
 
-constexpr FormatInfo packed_422(std::string_view name, int8_t y, int8_t u, int8_t v) {
+constexpr FormatInfo packed_422(std::string_view name, uint8_t y, uint8_t u, uint8_t v) {
   return {name, false, 1, 3, {{{0, y, 2}, {0, u, 4, 1}, {0, v, 4, 1}}}};
 }
 
@@ -24,7 +25,8 @@ constexpr FormatInfo packed_422(std::string_view name, int8_t y, int8_t u, int8_
 constexpr FormatInfo packed(std::string_view name, std::string_view components) {
   FormatInfo format{name, components[0] == 'R', 1, static_cast<int>(name.size()), {}};
   for (size_t index = 0; index < name.size(); ++index) {
-    format.components[index] = {0, static_cast<int8_t>(name.find(components[index])), static_cast<int8_t>(name.size())};
+    format.components[index] = {0, static_cast<uint8_t>(name.find(components[index])),
+                                static_cast<uint8_t>(name.size())};
   }
   return format;
 }

@@ -48,11 +48,11 @@ enum class ColourSpace : uint8_t { bt601_full, bt601_limited, bt709_full, bt709_
 
 // Where a format keeps one of Y, U, V or of R, G, B, A.
 struct Component {
-  int8_t plane = 0;
-  int8_t offset = 0;   // bytes from the start of a row to its first sample
-  int8_t step = 1;     // bytes from one sample to the next
-  int8_t shift_x = 0;  // 1 if two columns share a sample
-  int8_t shift_y = 0;
+  uint8_t plane = 0;
+  uint8_t offset = 0;   // bytes from the start of a row to its first sample
+  uint8_t step = 1;     // bytes from one sample to the next
+  uint8_t shift_x = 0;  // 1 if two columns share a sample
+  uint8_t shift_y = 0;
 };
 
 struct FormatInfo {

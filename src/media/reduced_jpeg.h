@@ -6,7 +6,7 @@
 
 #include "media/frame.h"
 
-struct jpeg_decompress_struct;
+struct jpeg_decompress_struct;  // NOLINT(readability-identifier-naming)
 
 namespace jumar::media {
 

@@ -98,13 +98,13 @@ void SampleTaps::add(int64_t first, const std::vector<double>& weights, int shif
   // Rounding the running total, not each weight, makes them add up exactly. Zeros at either end are left out.
   const double unit = (1 << kernels::kFilterBits) / std::accumulate(weights.begin(), weights.end(), 0.0);
   constexpr int64_t kLift = 1 << 16;  // makes truncation round down; lrint would be a call
-  double total = 0;
+  double total = kLift + 0.5;
   int64_t given = 0;
   int64_t start = first >> shift;
   for (int64_t at = first, last = first + std::ssize(weights) - 1; at <= last; ++at) {
     total += weights[at - first] * unit;
     if (at < last && (at + 1) >> shift == at >> shift) continue;
-    const int64_t rounded = static_cast<int64_t>(total + kLift + 0.5) - kLift;
+    const int64_t rounded = static_cast<int64_t>(total) - kLift;
     if (rounded == 0 && std::ssize(weights_) == starts_.back()) {
       ++start;
     } else {

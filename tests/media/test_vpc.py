@@ -204,7 +204,7 @@ def test_a_batch_pastes_onto_one_picture_in_order(dvpp):
         dvpp.call("SetPicDescData", desc, c_void_p(dvpp.get("GetPicDescData", descs[0], kind=c_void_p)))
     regions = (c_void_p * count)(*(dvpp.region(0, top, 256, 256 - top) for top in range(count)))
     dvpp.run("VpcBatchCropAndPaste", inputs, (c_uint32 * count)(*[1] * count), count, outputs, regions, regions)
-    assert np.all(dvpp.read(descs[0])["Y"].T == np.minimum(np.arange(256), count - 1))
+    assert np.all(np.minimum(np.arange(256), count - 1) == dvpp.read(descs[0])["Y"].T)
 
 
 def test_calls_chain_on_a_stream_after_their_descriptions_change(dvpp):
