@@ -24,11 +24,27 @@ struct BlurSteps {
   void (*across)(const BlurWeights& filter, SplitSums sums, int64_t step, int32_t divisor, int64_t count, uint8_t* row);
 };
 
+// Divides a 16-bit sum, with rounding: ((sum + half) * factor) >> (16 + shift).
+struct Reciprocal {
+  uint16_t half;
+  uint16_t factor;
+  int shift;
+};
+
+// For a box so small that its whole sum fits in 16 bits.
+struct BoxSteps {
+  // Moves the columns' sums down a row. `leaving` may be null.
+  void (*slide)(const uint8_t* entering, const uint8_t* leaving, int64_t count, uint16_t* sums);
+  void (*across)(const uint16_t* sums, int64_t radius, int64_t step, Reciprocal reciprocal, int64_t count,
+                 uint8_t* row);
+};
+
 inline constexpr int kLargestUnrolledRadius = 3;
 
 struct BlurKernels {
   BlurSteps any;
-  BlurSteps unrolled[kLargestUnrolledRadius];  // from radius 1 on, with the weights in registers
+  BlurSteps unrolled[kLargestUnrolledRadius];  // from radius 1 on, for a divisor of 2^16; the weights stay in registers
+  BoxSteps box;
 };
 
 }  // namespace jumar::kernels

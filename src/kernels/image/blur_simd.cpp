@@ -75,15 +75,40 @@ void across_row(const BlurWeights& weights, SplitSums sums, int64_t step, int32_
   });
 }
 
-template <int Radius>
 void across(const BlurWeights& weights, SplitSums sums, int64_t step, int32_t divisor, int64_t count, uint8_t* row) {
-  (divisor == 1 << 16 ? across_row<Radius, false> : across_row<Radius, true>)(weights, sums, step, divisor, count, row);
+  const auto version = divisor == 1 << 16 ? across_row<kAnyRadius, false> : across_row<kAnyRadius, true>;
+  version(weights, sums, step, divisor, count, row);
+}
+
+void slide(const uint8_t* entering, const uint8_t* leaving, int64_t count, uint16_t* sums) {
+  const auto update = [=](auto tag, int64_t at) HWY_ATTR {
+    auto sum = hn::LoadU(tag, sums + at) + load_bytes(tag, entering + at);
+    if (leaving != nullptr) sum -= load_bytes(tag, leaving + at);
+    hn::StoreU(sum, tag, sums + at);
+  };
+  // It works in place, so no vector may overlap another.
+  int64_t at = 0;
+  for (; at + 2 * kLanes <= count; at += 2 * kLanes) update(hn::ScalableTag<uint16_t>(), at);
+  for (; at < count; ++at) update(hn::CappedTag<uint16_t, 1>(), at);
+}
+
+void box_across(const uint16_t* sums, int64_t radius, int64_t step, Reciprocal reciprocal, int64_t count,
+                uint8_t* row) {
+  cover_row<uint16_t>(count, [=](auto tag, int64_t at) HWY_ATTR {
+    const hn::RebindToSigned<decltype(tag)> signed_tag;
+    auto sum = hn::LoadU(tag, sums + at) + hn::Set(tag, reciprocal.half);
+    for (int64_t distance = radius * step; distance > 0; distance -= step) {
+      sum += hn::LoadU(tag, sums + at - distance) + hn::LoadU(tag, sums + at + distance);
+    }
+    const auto quotient = hn::ShiftRightSame(hn::MulHigh(sum, hn::Set(tag, reciprocal.factor)), reciprocal.shift);
+    store_bytes(hn::BitCast(signed_tag, quotient), signed_tag, row + at);
+  });
 }
 
 template <int Radius>
-constexpr BlurSteps kSteps{down<Radius>, across<Radius>};
+constexpr BlurSteps kSteps{down<Radius>, across_row<Radius, false>};
 
-constexpr BlurKernels kBlurKernels{kSteps<kAnyRadius>, {kSteps<1>, kSteps<2>, kSteps<3>}};
+constexpr BlurKernels kBlurKernels{{down<kAnyRadius>, across}, {kSteps<1>, kSteps<2>, kSteps<3>}, {slide, box_across}};
 
 }  // namespace
 }  // namespace jumar::kernels::HWY_NAMESPACE

@@ -7,6 +7,7 @@ namespace {
 
 constexpr hn::ScalableTag<int32_t> kTag;
 constexpr hn::ScalableTag<uint8_t> kByteTag;
+constexpr hn::ScalableTag<int16_t> kShortTag;
 using Integers = hn::Vec<decltype(kTag)>;
 
 constexpr int32_t kOne = 1 << kSampleBits;
@@ -34,37 +35,55 @@ void sample_singly(const SampledPicture& picture, const SampledRow& row, int64_t
   }
 }
 
-// The pixel at each offset and its right neighbour, each in the low bytes of a lane.
-struct Neighbours {
-  Integers left;
-  Integers right;
-};
-
-template <int Channels>
-HWY_INLINE Neighbours gather_neighbours(const uint8_t* data, Integers offsets) {
-  const Integers left = hn::GatherOffset(kTag, reinterpret_cast<const int32_t*>(data), offsets);
-  if constexpr (Channels <= 2) {
-    return {left, hn::ShiftRight<8 * Channels>(left)};
+// Eight bytes from each offset: a pixel and its right neighbour. Plain loads are faster than AVX2's gathers.
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> load_neighbours(Tag tag, const uint8_t* data, const int32_t* offsets) {
+  constexpr size_t kCount = hn::MaxLanes(Tag()) / 8;
+  if constexpr (kCount == 1) {
+    return hn::LoadU(tag, data + *offsets);
   } else {
-    return {left, hn::GatherOffset(kTag, reinterpret_cast<const int32_t*>(data + Channels), offsets)};
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_neighbours(half, data, offsets + kCount / 2), load_neighbours(half, data, offsets));
   }
 }
 
-HWY_INLINE Integers blend(Integers from, Integers to, Integers fraction) {
-  return hn::ShiftLeft<kSampleBits>(from) + (to - from) * fraction;
+// Byte i of each 128-bit block becomes that block's byte `source(i)`, or zero for 0x80.
+template <typename Source>
+HWY_INLINE Integers shuffle(hn::Vec<decltype(kByteTag)> bytes, const Source& source) {
+  alignas(16) uint8_t order[16];
+  JUMAR_UNROLL
+  for (int i = 0; i < 16; ++i) order[i] = source(i);
+  return hn::BitCast(kTag, hn::TableLookupBytesOr0(bytes, hn::LoadDup128(kByteTag, order)));
+}
+
+// For each channel, the pixels at `offsets` blended with their right neighbours. A lane of `weights` has both weights.
+template <int Channels>
+HWY_INLINE void blend_across(const uint8_t* data, const int32_t* offsets, Integers weights,
+                             Integers (&sums)[Channels]) {
+  const auto side_by_side = [](int i) { return i / 8 * 8 + i % 8 / 2 + i % 2 * Channels; };
+  const Integers first = shuffle(load_neighbours(kByteTag, data, offsets), side_by_side);
+  const Integers second = shuffle(load_neighbours(kByteTag, data, offsets + kLanes / 2), side_by_side);
+  JUMAR_UNROLL
+  for (int c = 0; c < Channels; ++c) {
+    const Integers two_channels = c < 2 ? hn::ConcatEven(kTag, second, first) : hn::ConcatOdd(kTag, second, first);
+    const auto widened = [c](int i) { return i % 2 == 1 ? 0x80 : i / 4 * 4 + c % 2 * 2 + i % 4 / 2; };
+    const Integers pair = shuffle(hn::BitCast(kByteTag, two_channels), widened);
+    Integers odd = hn::Zero(kTag);
+    const Integers even = hn::ReorderWidenMulAccumulate(kTag, hn::BitCast(kShortTag, pair),
+                                                        hn::BitCast(kShortTag, weights), hn::Zero(kTag), odd);
+    sums[c] = hn::RearrangeToOddPlusEven(even, odd);
+  }
 }
 
 // Stores the low `Channels` bytes of each lane.
 template <int Channels>
 HWY_INLINE void store_pixels(Integers packed, uint8_t* target) {
-  alignas(16) uint8_t order[16];
-  JUMAR_UNROLL
-  for (int i = 0; i < 16; ++i) order[i] = (i / Channels * 4 + i % Channels) % 16;
-  alignas(HWY_MAX_BYTES) uint8_t blocks[HWY_MAX_BYTES];
-  hn::Store(hn::TableLookupBytes(hn::BitCast(kByteTag, packed), hn::LoadDup128(kByteTag, order)), kByteTag, blocks);
+  const auto together = [](int i) { return (i / Channels * 4 + i % Channels) % 16; };
+  alignas(HWY_MAX_BYTES) int32_t blocks[kLanes];
+  hn::Store(shuffle(hn::BitCast(kByteTag, packed), together), kTag, blocks);
   JUMAR_UNROLL
   for (int block = 0; block < kLanes / 4; ++block) {
-    std::memcpy(target + block * 4 * Channels, blocks + block * 16, 4 * Channels);
+    std::memcpy(target + block * 4 * Channels, blocks + block * 4, 4 * Channels);
   }
 }
 
@@ -76,8 +95,8 @@ void sample_row(const SampledPicture& given_picture, const SampledRow& given_row
   if (row.count < kLanes) return sample_singly<Channels>(picture, row, 0, row.count, pixels);
 
   const int32_t pitch = picture.width * Channels;
-  // A gather reads four bytes, which for the last pixels is more than there are.
-  const Integers last_offset = hn::Set(kTag, pitch * (picture.height - 1) - Channels - 4);
+  // Each load reads eight bytes, which for the last pixels is more than there are.
+  const Integers last_offset = hn::Set(kTag, pitch * (picture.height - 1) - 8);
   const Integers last_column = hn::Set(kTag, picture.width - 1);
   const Integers last_row = hn::Set(kTag, picture.height - 1);
   const Integers before = hn::Set(kTag, -1);
@@ -101,17 +120,20 @@ void sample_row(const SampledPicture& given_picture, const SampledRow& given_row
       continue;
     }
 
-    const Neighbours upper = gather_neighbours<Channels>(picture.data, offsets);
-    const Neighbours lower = gather_neighbours<Channels>(picture.data + pitch, offsets);
+    alignas(HWY_MAX_BYTES) int32_t places[kLanes];
+    hn::Store(offsets, kTag, places);
+    asm("" : "+m"(places));  // or GCC extracts each lane, which costs more than loading it
     const Integers rightwards = x & hn::Set(kTag, kOne - 1);
     const Integers downwards = y & hn::Set(kTag, kOne - 1);
+    const Integers weights = hn::ShiftLeft<16>(rightwards) | (hn::Set(kTag, kOne) - rightwards);
+    Integers upper[Channels];
+    Integers lower[Channels];
+    blend_across(picture.data, places, weights, upper);
+    blend_across(picture.data + pitch, places, weights, lower);
     Integers packed = hn::Zero(kTag);
     JUMAR_UNROLL
     for (int c = 0; c < Channels; ++c) {
-      const auto channel = [&](Integers pixel)
-                               HWY_ATTR { return hn::ShiftRightSame(pixel, 8 * c) & hn::Set(kTag, 255); };
-      const Integers sum = blend(blend(channel(upper.left), channel(upper.right), rightwards),
-                                 blend(channel(lower.left), channel(lower.right), rightwards), downwards);
+      const Integers sum = hn::ShiftLeft<kSampleBits>(upper[c]) + (lower[c] - upper[c]) * downwards;
       packed |= hn::ShiftLeftSame(hn::ShiftRight<2 * kSampleBits>(sum + hn::Set(kTag, kHalf)), 8 * c);
     }
     store_pixels<Channels>(packed, pixels + at * Channels);
