@@ -173,7 +173,8 @@ ACL_FUNC_VISIBILITY size_t aclmdlGetInputSizeByIndex(aclmdlDesc* modelDesc, size
 ACL_FUNC_VISIBILITY size_t aclmdlGetOutputSizeByIndex(aclmdlDesc* modelDesc, size_t index);
 
 // The name and the shape, with -1 where it varies; {-2} if even the rank does. With gears, an output shows its largest
-// shape. The Cur form gives the shape for the latest choice of gear, or the latest run.
+// shape. The Cur form gives the shape for the latest choice of gear, or the latest run. For an input with static AIPP,
+// the plain form gives the pictures' [N, H, W, C], and V2 the shape of their bytes, such as [N, H * 3 / 2, W, 1].
 ACL_FUNC_VISIBILITY aclError aclmdlGetInputDims(const aclmdlDesc* modelDesc, size_t index, aclmdlIODims* dims);
 ACL_FUNC_VISIBILITY aclError aclmdlGetInputDimsV2(const aclmdlDesc* modelDesc, size_t index, aclmdlIODims* dims);
 ACL_FUNC_VISIBILITY aclError aclmdlGetOutputDims(const aclmdlDesc* modelDesc, size_t index, aclmdlIODims* dims);
@@ -209,5 +210,7 @@ ACL_FUNC_VISIBILITY aclFormat aclmdlGetOutputFormat(const aclmdlDesc* modelDesc,
 #ifdef __cplusplus
 }
 #endif
+
+#include "acl_mdl_aipp.h"
 
 #endif

@@ -42,6 +42,7 @@ Executable::Executable(Graph graph, ShapeLimits limits, const ProgramOptions& op
   // The constants go with the graph, as soon as they are packed.
   const Graph outside =
       limits.ranges.empty() ? Graph{.name = graph.name, .inputs = graph.inputs, .outputs = graph.outputs} : graph;
+  std::vector<std::optional<InputAipp>> aipps = input_aipps(graph);
   std::vector<std::shared_ptr<const Plan>> plans;
   if (!limits.gears.empty()) {
     plans = make_plan_set(std::move(graph), shapes_by_gear(limits), options);
@@ -49,7 +50,9 @@ Executable::Executable(Graph graph, ShapeLimits limits, const ProgramOptions& op
     program_ = std::make_unique<const Program>(std::move(graph), options);
     if (program_->static_plan()) plans.push_back(program_->static_plan());
   }
-  signature_ = std::make_shared<const Signature>(outside, std::move(limits), plans);
+  const auto signature = std::make_shared<Signature>(outside, std::move(limits), plans);
+  for (size_t index = 0; index < aipps.size(); ++index) signature->inputs.list[index].aipp = std::move(aipps[index]);
+  signature_ = signature;
   for (const auto& plan : plans) variants_.push_back(std::make_shared<const Variant>(plan));
 }
 

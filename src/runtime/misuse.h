@@ -18,6 +18,8 @@ enum class Misuse : uint8_t {
   stale_handle,
   no_such_model,
   unaligned_address,
+  no_aipp,
+  aipp_not_static,
   no_such_operator,
   operator_inputs,
   operator_outputs,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/aipp.h"
 #include "runtime/stream.h"
 #include "runtime/strict.h"
 
@@ -73,7 +74,9 @@ ModelRun::ModelRun(const Executable& executable, const Dataset& inputs, Dataset&
   input_data_.reserve(variant_->input_bytes.size());
   for (size_t index = 0; index < variant_->input_bytes.size(); ++index) {
     const ModelPort& port = signature_.inputs.list[index];
-    inputs_.push_back(used_part(port, live_buffer(port, inputs.buffers[index]), variant_->input_bytes[index]));
+    const Buffer& buffer = live_buffer(port, inputs.buffers[index]);
+    const size_t bytes = variant_->input_bytes[index];
+    inputs_.push_back(used_part(port, buffer, port.has_dynamic_aipp() ? std::min(bytes, buffer.size) : bytes));
     input_data_.push_back(checked_bytes(port, inputs_.back(), false));
   }
   outputs_.reserve(outputs.buffers.size());
@@ -103,7 +106,21 @@ std::byte* ModelRun::checked_bytes(const ModelPort& port, Buffer used, bool is_w
   return bytes;
 }
 
+void ModelRun::check_short_inputs() {
+  const auto bytes_of = [&](size_t index) {
+    return std::span(static_cast<const std::byte*>(input_data_[index]), inputs_[index].size);
+  };
+  for (size_t index = 0; index < inputs_.size(); ++index) {
+    if (inputs_[index].size == variant_->input_bytes[index]) continue;
+    const InputAipp& aipp = *signature_.inputs.list[index].aipp;
+    auto copy = check_short_pictures(aipp, variant_->plan->input_types()[index], bytes_of(index),
+                                     bytes_of(*aipp.table_input), output_data_, variant_->output_bytes);
+    if (copy) input_data_[index] = input_copies_.emplace_back(std::move(copy)).get();
+  }
+}
+
 void ModelRun::execute() {
+  check_short_inputs();
   if (!variant_->output_types) {
     execute_with_unknown_outputs();
     return;

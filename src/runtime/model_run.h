@@ -36,6 +36,7 @@ class ModelRun {
  private:
   void add_output(size_t index);
   std::byte* checked_bytes(const ModelPort& port, Buffer used, bool is_written) const;
+  void check_short_inputs();  // only dynamic AIPP allows them
   void execute_with_unknown_outputs();
 
   const Signature& signature_;
@@ -46,6 +47,7 @@ class ModelRun {
   std::pmr::vector<Buffer> outputs_;
   std::pmr::vector<const void*> input_data_;
   std::pmr::vector<void*> output_data_;
+  std::vector<std::shared_ptr<std::byte>> input_copies_;
 };
 
 }  // namespace jumar::runtime

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "om/shape_limits.h"
+#include "ops/image/aipp.h"
 #include "plan/program.h"
 
 namespace jumar::runtime {
@@ -26,6 +27,9 @@ struct ModelPort {
   // Kept because every run uses them.
   size_t alignment = 1;
   std::string label;  // "input 0 ('data', float32[1,3,224,224])"
+  std::optional<InputAipp> aipp;
+
+  bool has_dynamic_aipp() const { return aipp && aipp->table_input; }
 };
 
 // All the inputs, or all the outputs.

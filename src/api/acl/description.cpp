@@ -75,7 +75,10 @@ size_t aclmdlGetOutputSizeByIndex(aclmdlDesc* desc, size_t index) {
 }
 
 aclError aclmdlGetInputDims(const aclmdlDesc* desc, size_t index, aclmdlIODims* dims) {
-  return guard([&] { get_dims(inputs(desc).at(index), dims); });
+  return guard([&] {
+    const runtime::ModelPort& port = inputs(desc).at(index);
+    set_dims(port.name, port.aipp ? port.aipp->picture_shape(port.type.shape) : port.type.shape, dims);
+  });
 }
 
 aclError aclmdlGetOutputDims(const aclmdlDesc* desc, size_t index, aclmdlIODims* dims) {

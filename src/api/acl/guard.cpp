@@ -39,6 +39,10 @@ aclError status_of(Misuse misuse) {
       return ACL_ERROR_INVALID_MODEL_ID;
     case Misuse::unaligned_address:
       return ACL_ERROR_MEMORY_ADDRESS_UNALIGNED;
+    case Misuse::no_aipp:
+      return ACL_ERROR_GE_AIPP_NOT_EXIST;
+    case Misuse::aipp_not_static:
+      return ACL_ERROR_NOT_STATIC_AIPP;
     case Misuse::no_such_operator:
       return ACL_ERROR_OP_NOT_FOUND;
     case Misuse::operator_inputs:

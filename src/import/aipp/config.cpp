@@ -1,6 +1,7 @@
 #include "import/aipp/config.h"
 
 #include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
 
 #include "base/file.h"
@@ -16,27 +17,45 @@ using aipp::Entry;
 constexpr std::array<int32_t, 9> kYuvToRgb = {298, 0, 409, 298, -100, -208, 298, 516, 0};
 constexpr std::array<int32_t, 9> kRgbToYuv = {66, 129, 25, -38, -74, 112, 112, -94, -18};
 
-class FirstError : public protobuf::io::ErrorCollector {
- public:
+struct FirstError : protobuf::io::ErrorCollector {
 #if GOOGLE_PROTOBUF_VERSION < 4022000
-  void AddError(int index, int, const std::string& text) override { record(index, text); }
+  void AddError(int line, int column, const std::string& text) override { record({line, column}, text); }
 #else
-  void RecordError(int index, int, absl::string_view text) override { record(index, std::string(text)); }
+  void RecordError(int line, int column, absl::string_view text) override { record({line, column}, std::string(text)); }
 #endif
 
-  int line = 0;  // from 1
-  std::string message;
-
- private:
-  void record(int line_index, const std::string& text) {
+  void record(std::pair<int, int> where, const std::string& text) {
     if (!message.empty()) return;
-    line = line_index + 1;
-    // From: Message type "jumar.aipp.Entry" has no field named "mean".
-    const std::vector<std::string_view> pieces = split(text, '"');
-    const bool is_unknown = pieces.size() == 5 && pieces[2] == "has no field named";
-    message = is_unknown ? fmt::format("unknown key '{}'", pieces[3]) : text;
+    position = where;
+    message = text;
   }
+
+  std::pair<int, int> position;  // line and column, from 0
+  std::string message;
 };
+
+int line_of_token_before(const std::string& text, std::pair<int, int> position) {
+  protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
+  FirstError ignored;
+  protobuf::io::Tokenizer tokens(&stream, &ignored);
+  tokens.set_comment_style(protobuf::io::Tokenizer::SH_COMMENT_STYLE);
+  int line = 0;
+  while (tokens.Next() && std::pair(tokens.current().line, tokens.current().column) < position)
+    line = tokens.current().line;
+  return line;
+}
+
+[[noreturn]] void refuse(const std::string& path, const std::string& text, const FirstError& error) {
+  // From: Message type "jumar.aipp.Entry" has no field named "mean".
+  const std::vector<std::string_view> pieces = split(error.message, '"');
+  const bool is_unknown_key = pieces.size() == 5 && pieces[2] == "has no field named";
+  // The parser notices a wrong word only once it has moved on, often to the next line.
+  const bool is_late =
+      is_unknown_key || error.message.starts_with("Unknown enum") || error.message.starts_with("Invalid value");
+  fail(ErrorKind::invalid, "{}:{}: not a valid AIPP configuration: {}", path,
+       1 + (is_late ? line_of_token_before(text, error.position) : error.position.first),
+       is_unknown_key ? fmt::format("unknown key '{}'", pieces[3]) : error.message);
+}
 
 // Pasted from a web page, the text has no-break and ideographic spaces, and a Chinese keyboard types a wide colon.
 std::string plain_text(std::string text) {
@@ -122,9 +141,8 @@ std::vector<AippConfig> read_aipp_config(const std::string& path) {
   protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
   parser.WriteLocationsTo(&locations);
-  if (!parser.ParseFromString(plain_text(read_text_file(path)), &file) || !error.message.empty()) {
-    fail(ErrorKind::invalid, "{}:{}: not a valid AIPP configuration: {}", path, error.line, error.message);
-  }
+  const std::string text = plain_text(read_text_file(path));
+  if (!parser.ParseFromString(text, &file) || !error.message.empty()) refuse(path, text, error);
   require(file.aipp_op_size() > 0, "'{}' has no aipp_op block", path);
 
   std::vector<AippConfig> configs;

@@ -174,13 +174,13 @@ void write_aipp_table(std::span<const AippSettings> settings, std::span<std::byt
 
 void check_aipp_table(std::span<const std::byte> table, std::span<const int64_t> output, int64_t input_bytes) {
   const int64_t pictures = output[0];
-  require(table.size() >= aipp_table_bytes(pictures), "the AIPP parameters of {} picture(s) do not fit in {} bytes",
-          pictures, table.size());
-  TableHeader header;
-  std::memcpy(&header, table.data(), sizeof(header));
+  TableHeader header{.mark = 0};
+  if (table.size() >= sizeof(header)) std::memcpy(&header, table.data(), sizeof(header));
   require(header.mark == TableHeader::kWritten, "the AIPP parameters have not been set: call aclmdlSetInputAIPP first");
   require(header.pictures >= pictures, "the AIPP parameters are for {} picture(s), but the batch has {}",
           header.pictures, pictures);
+  require(table.size() >= aipp_table_bytes(pictures), "the AIPP parameters of {} picture(s) do not fit in {} bytes",
+          pictures, table.size());
   int64_t bytes = 0;
   for (int64_t picture = 0; picture < pictures; ++picture) {
     const AippSettings settings = aipp_table_entry(table.data(), picture);
