@@ -107,7 +107,9 @@ void add_picture_flags(CLI::App& command, PictureOptions& picture) {
                   "The shorter side, or both, before the centre crop (default: 256 for 224)")
       ->type_name("N|WxH")
       ->check(accepted_by([](const std::string& text) { parse_resize(text); }));
-  command.add_option("--filter", picture.filter, "For resizing (default: bilinear)")
+  command
+      .add_option("--filter", picture.filter,
+                  "For resizing (default: bilinear); naming one also decodes large JPEGs in full")
       ->check(CLI::IsMember({"bilinear", "bicubic"}));
   command.add_option("--scale", picture.scale, "Multiplies the pixels, which are 0 to 255 (imagenet: 1/255, caffe: 1)")
       ->check(CLI::Range(1e-9, 1e9).description(""));
@@ -120,10 +122,10 @@ void add_picture_flags(CLI::App& command, PictureOptions& picture) {
 }
 
 void add_classify(CLI::App& app, int& status) {
-  auto [command, options] = add_command(app, status, classify, "classify", "Say what pictures show",
+  auto [command, options] = add_command(app, status, classify, "classify", "Say what pictures or videos show",
                                         "resnet50.om cat.jpg holiday/ --labels labels.txt --top 3");
   add_model(command, options.model);
-  command.add_option("PICTURE", options.pictures, "JPEG or PNG files, or folders of them")->required();
+  command.add_option("PICTURE", options.pictures, "JPEG, PNG or video files, or folders of pictures")->required();
   command.add_option("--labels", options.labels, "The classes' names, one a line or as JSON")->type_name("FILE");
   command.add_option("--top", options.top, "How many classes to show (default: 5)")
       ->check(CLI::Range(1, INT32_MAX).description(""));
