@@ -17,6 +17,9 @@ constexpr int tile_rows(int vectors) { return std::min(8, (kRegisters - vectors 
 
 constexpr int64_t kLineFloats = 16;
 constexpr bool kHasCheapMasks = HWY_TARGET == HWY_AVX3;
+// Steps along the depth in one turn of the loop. A core whose other hardware thread is busy issues three instructions
+// a cycle, and with tiles of only 12 vectors the loop's own instructions would then take a fifth of the time.
+constexpr int kStepsAtOnce = HWY_TARGET == HWY_AVX2 ? 4 : 1;
 
 // The end of a tile whose last vector is partial, from its sums in memory.
 HWY_NOINLINE void finish_ragged(const PanelProduct& p, const float* sums, int64_t width, int64_t first_row,
@@ -52,8 +55,7 @@ HWY_INLINE void finish(const PanelProduct& p, Floats (&sums)[Rows][Vectors], int
       }
     }
   }
-  const Floats low = splat(p.low);
-  const Floats high = splat(p.high);
+  clamp_all(sums, p.low, p.high);
   const int64_t pitch = p.c_pitch;
   float* c = p.c + first_row * pitch;
   JUMAR_UNROLL
@@ -61,9 +63,9 @@ HWY_INLINE void finish(const PanelProduct& p, Floats (&sums)[Rows][Vectors], int
     JUMAR_UNROLL
     for (int v = 0; v < Vectors; ++v) {
       if (kHasCheapMasks && v == Vectors - 1) {
-        store_first(clamp(sums[r][v], low, high), c + v * kLanes, last_count);
+        store_first(sums[r][v], c + v * kLanes, last_count);
       } else {
-        store(clamp(sums[r][v], low, high), c + v * kLanes);
+        store(sums[r][v], c + v * kLanes);
       }
     }
   }
@@ -76,8 +78,25 @@ struct Sweep {
   const float* touched;
   int64_t touched_pitch;
   uintptr_t prefetch;
-  int64_t prefetch_step;  // for each step along the depth
+  int64_t prefetch_step;  // for each turn of the loop along the depth
 };
+
+template <int Steps, int Rows, int Vectors>
+HWY_INLINE void multiply_steps(const float* (&a)[Rows], int64_t k, const float*& b, Floats (&sums)[Rows][Vectors]) {
+  JUMAR_UNROLL
+  for (int i = 0; i < Steps; ++i) {
+    Floats weights[Vectors];
+    JUMAR_UNROLL
+    for (int v = 0; v < Vectors; ++v) weights[v] = in_register(load(b + (i * Vectors + v) * kLanes));
+    JUMAR_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const Floats x = splat((a[r] + k)[i]);
+      JUMAR_UNROLL
+      for (int v = 0; v < Vectors; ++v) accumulate(sums[r][v], x, weights[v]);
+    }
+  }
+  b += Steps * Vectors * kLanes;
+}
 
 template <int Rows, int Vectors>
 HWY_NOINLINE void multiply_tiles(const PanelProduct& p, Sweep& sweep, int64_t first_row, int64_t end_row) {
@@ -108,20 +127,13 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& p, Sweep& sweep, int64_t fi
     for (int64_t segment = 0; segment < p.segment_count; ++segment) {
       int64_t k = p.segments[segment];
       const int64_t end = k + p.segment_length;
-      do {
+      for (const int64_t last = end - kStepsAtOnce; k <= last; k += kStepsAtOnce) {
         __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
         prefetch += prefetch_step;
-        Floats weights[Vectors];
-        JUMAR_UNROLL
-        for (int v = 0; v < Vectors; ++v) weights[v] = in_register(load(b + v * kLanes));
-        b += Vectors * kLanes;
-        JUMAR_UNROLL
-        for (int r = 0; r < Rows; ++r) {
-          const Floats x = splat(a[r][k]);
-          JUMAR_UNROLL
-          for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(x, weights[v], sums[r][v]);
-        }
-      } while (++k != end);
+        multiply_steps<kStepsAtOnce>(a, k, b, sums);
+        if constexpr (kStepsAtOnce > 1) asm("" : "+r"(k));  // or each row gets a pointer of its own to advance
+      }
+      for (; kStepsAtOnce > 1 && k != end; ++k) multiply_steps<1>(a, k, b, sums);
     }
     finish(p, sums, row);
   }
@@ -155,7 +167,7 @@ void multiply(const PanelProduct& p) {
   const int64_t tiles = (p.rows + tile_rows(vectors) - 1) / tile_rows(vectors);
   const int64_t height = p.rows / tiles;
   const int64_t taller_rows = p.rows % tiles * (height + 1);
-  const int64_t steps = tiles * p.segment_count * p.segment_length;
+  const int64_t steps = tiles * p.segment_count * std::max<int64_t>(1, p.segment_length / kStepsAtOnce);
   Sweep sweep{bias, p.addend != nullptr ? p.addend : p.c, p.addend != nullptr ? p.addend_pitch : p.c_pitch,
               reinterpret_cast<uintptr_t>(p.prefetch != nullptr ? p.prefetch : p.b),
               std::min<int64_t>((p.prefetch_bytes + steps - 1) / steps, kLineFloats * sizeof(float))};
