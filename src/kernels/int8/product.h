@@ -1,6 +1,6 @@
 // Exact products of 8-bit integers, for convolutions and matrices alike. As in the fp32 product, the weights are packed
-// into panels and the rows are read where they lie. The unit of depth is a 32-bit word: four bytes for a CPU with dot
-// product instructions, else two 16-bit integers, whose sums cannot saturate.
+// into panels and the rows are read where they lie. The unit of depth is a 32-bit word: four bytes or two 16-bit
+// integers.
 #pragma once
 
 #include <cstddef>
@@ -52,12 +52,19 @@ struct SumsEpilogue {
   float sum_high = 0;
 };
 
+inline constexpr int kLargestPair = 128;  // 255 * 128 < 2^15
+// Before an extra word's weights stand the segment, and the offset in it, of the rows' word that it multiplies.
+inline constexpr int kExtraHead = 2;
+
 // sums = initial + rows * weights, for one panel.
 struct IntegerPanel {
   TapRows rows;
   int64_t segment_words;
   const int32_t* weights;  // [word][columns rounded up to whole vectors]
   const int32_t* initial;
+  // For byte pairs, a list of extra words for each vector of columns: their number, then kExtraHead + lanes for each.
+  const int32_t* extras = nullptr;
+  int64_t extras_stride = 0;
   int64_t columns;
   // So many bytes after the weights are needed next, and are fetched evenly during this product.
   int64_t prefetch_bytes = 0;
@@ -68,7 +75,10 @@ struct IntegerProduct {
   enum class Form : uint8_t {
     unsigned_dot,  // a word is four unsigned bytes of a row, or four signed weights
     signed_dot,    // the same, but the rows are signed too
-    widened,       // a word is two 16-bit integers
+    // As unsigned_dot, but the two products of each half of a word are added in 16 bits. That saturates unless the two
+    // weights add up to at most kLargestPair in size, so the second of such a pair moves to an extra word.
+    byte_pairs,
+    widened,  // a word is two 16-bit integers
     // Column n reads byte n of each segment, which has one word: a 16-bit weight and a zero. It reads whole vectors.
     depthwise,
   };
@@ -81,6 +91,7 @@ struct IntegerProductKernels {
   int64_t panel_vectors;  // the widest panel
   int64_t tile_rows;
   IntegerProduct (*dense)();  // the fastest form that this CPU has
+  IntegerProduct widened;
   IntegerProduct depthwise;
 };
 

@@ -67,6 +67,18 @@ HWY_INLINE void add_pair_products(Ints& sum, Ints x, Ints w) {
   asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum.raw), "=&v"(product.raw) : "v"(x.raw), "v"(w.raw));
 #endif
 }
+#if HWY_TARGET == HWY_AVX2
+alignas(32) constexpr int16_t kOnes[16] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+// The ones stay in memory, for want of a register.
+HWY_INLINE void add_byte_pair_products(Ints& sum, Ints x, Ints w) {
+  Ints product;
+  auto raw = sum.raw;
+  asm volatile("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+               : "+x"(raw), "=&x"(product.raw)
+               : "x"(x.raw), "x"(w.raw), "m"(kOnes));
+  sum = Ints{raw};
+}
+#endif
 HWY_INLINE void keep_rounded(Floats& value) { asm("" : "+v"(value.raw)); }
 #endif
 
@@ -144,6 +156,32 @@ struct Prefetch {
   int64_t step;  // for each word of the depth
 };
 
+// Adds the products of the rows' words at `k` and one word of each column.
+template <Form Chosen, int Rows, int Vectors>
+HWY_INLINE void multiply_word(const uint8_t* (&a)[Rows], int64_t k, const int32_t* b, Ints (&sums)[Rows][Vectors]) {
+  Ints weights[Vectors];
+  JUMAR_UNROLL
+  for (int v = 0; v < Vectors; ++v) weights[v] = hn::LoadU(kIntTag, b + v * kLanes);
+  JUMAR_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    int32_t word = 0;
+    if constexpr (Chosen != Form::depthwise) std::memcpy(&word, a[r] + k, sizeof word);
+    const Ints x = splat_int(word);
+    JUMAR_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      if constexpr (Chosen == kDotForm) {
+        add_dot_products(sums[r][v], x, weights[v]);
+#if HWY_TARGET == HWY_AVX2
+      } else if constexpr (Chosen == Form::byte_pairs) {
+        add_byte_pair_products(sums[r][v], x, weights[v]);
+#endif
+      } else {
+        add_pair_products(sums[r][v], Chosen == Form::widened ? x : load_bytes(a[r] + k + v * kLanes), weights[v]);
+      }
+    }
+  }
+}
+
 template <Form Chosen, int Rows, int Vectors>
 HWY_NOINLINE void multiply_tile(const IntegerPanel& p, int64_t row, Prefetch& ahead, int32_t* results) {
   const uint8_t* a[Rows];
@@ -165,26 +203,24 @@ HWY_NOINLINE void multiply_tile(const IntegerPanel& p, int64_t row, Prefetch& ah
         __builtin_prefetch(reinterpret_cast<const void*>(prefetch.address), 0, 2);
         prefetch.address += prefetch.step;
       }
-      Ints weights[Vectors];
-      JUMAR_UNROLL
-      for (int v = 0; v < Vectors; ++v) weights[v] = hn::LoadU(kIntTag, b + v * kLanes);
+      multiply_word<Chosen>(a, k, b, sums);
       b += Vectors * kLanes;
-      JUMAR_UNROLL
-      for (int r = 0; r < Rows; ++r) {
-        int32_t word = 0;
-        if constexpr (Chosen != Form::depthwise) std::memcpy(&word, a[r] + k, sizeof word);
-        const Ints x = splat_int(word);
-        JUMAR_UNROLL
-        for (int v = 0; v < Vectors; ++v) {
-          if constexpr (Chosen == kDotForm) {
-            add_dot_products(sums[r][v], x, weights[v]);
-          } else {
-            add_pair_products(sums[r][v], Chosen == Form::widened ? x : load_bytes(a[r] + k + v * kLanes), weights[v]);
-          }
-        }
-      }
     } while (Chosen != Form::depthwise && (k += 4) != end);
   } while (++segment != p.rows.segments + p.rows.segment_count);
+  if constexpr (Chosen == Form::byte_pairs) {
+    JUMAR_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      Ints column[Rows][1];
+      JUMAR_UNROLL
+      for (int r = 0; r < Rows; ++r) column[r][0].raw = sums[r][v].raw;
+      const int32_t* extra = p.extras + v * p.extras_stride;
+      for (int32_t left = *extra++; left > 0; --left, extra += kExtraHead + kLanes) {
+        multiply_word<Chosen>(a, p.rows.segments[extra[0]] + extra[1], extra + kExtraHead, column);
+      }
+      JUMAR_UNROLL
+      for (int r = 0; r < Rows; ++r) sums[r][v].raw = column[r][0].raw;
+    }
+  }
   ahead.address = prefetch.address;
   JUMAR_UNROLL
   for (int r = 0; r < Rows; ++r) {
@@ -228,11 +264,19 @@ IntegerProduct dense() {
   static const bool kHasDotProducts = has_dot_products();
   if (kHasDotProducts) return {kDotForm, multiply<kDotForm>};
 #endif
+#if HWY_TARGET == HWY_AVX2
+  return {Form::byte_pairs, multiply<Form::byte_pairs>};
+#else
   return {Form::widened, multiply<Form::widened>};
+#endif
 }
 
-constexpr IntegerProductKernels kProducts{
-    kLanes, kPanelVectors, kTileRows, dense, {Form::depthwise, multiply<Form::depthwise>}};
+constexpr IntegerProductKernels kProducts{kLanes,
+                                          kPanelVectors,
+                                          kTileRows,
+                                          dense,
+                                          {Form::widened, multiply<Form::widened>},
+                                          {Form::depthwise, multiply<Form::depthwise>}};
 
 }  // namespace
 }  // namespace jumar::kernels::HWY_NAMESPACE

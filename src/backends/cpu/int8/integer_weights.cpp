@@ -1,7 +1,9 @@
 #include "backends/cpu/int8/integer_weights.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "backends/weight_store.h"
 #include "base/arithmetic.h"
@@ -51,11 +53,54 @@ int32_t pack_column(Column column, std::span<const int32_t> order, int32_t* word
   return sum;
 }
 
+// Moves the second weight of each pair that could saturate from `words` to the list `extras`.
+void split_large_pairs(int32_t* words, int64_t width, const IntegerWeights& layout, int32_t* extras) {
+  int32_t* extra = extras + 1;
+  *extras = 0;
+  for (int64_t word = 0; word < layout.depth_words; ++word, words += width) {
+    auto* const kept = reinterpret_cast<int8_t*>(words);
+    auto* const moved = reinterpret_cast<int8_t*>(extra + kernels::kExtraHead);
+    bool is_needed = false;
+    for (int64_t i = 0; i < 4 * layout.lanes; i += 2) {
+      if (std::abs(kept[i] + kept[i + 1]) <= kernels::kLargestPair) continue;
+      if (!std::exchange(is_needed, true)) std::fill_n(moved, 4 * layout.lanes, 0);
+      moved[i + 1] = std::exchange(kept[i + 1], 0);
+    }
+    if (!is_needed) continue;
+    extra[0] = static_cast<int32_t>(word / layout.segment_words);
+    extra[1] = static_cast<int32_t>(word % layout.segment_words * 4);
+    extra += kernels::kExtraHead + layout.lanes;
+    ++*extras;
+  }
+}
+
+bool lies_by_rows(const Problem& problem) {
+  return problem.node().op == kIntegerLinear && !problem.attributes().flag("transB");
+}
+
 }  // namespace
+
+bool has_few_large_pairs(const Problem& problem, const ConvShape& shape) {
+  // Byte pairs are a third faster, and a word of eight columns has 16 pairs.
+  constexpr int64_t kSamples = 2048;
+  constexpr int64_t kMostLarge = kSamples / 40;
+  constexpr int64_t kSampleStride = 1'000'003;  // a prime, so that the samples follow no row or column
+  const Tensor& source = problem.input(kWeightsInput);
+  const auto* bytes = reinterpret_cast<const uint8_t*>(source.data());
+  const uint8_t flip = source.element() == DataType::int8 ? 0x80 : 0;
+  const int64_t next_channel = lies_by_rows(problem) ? shape.output_channels : shape.taps();
+  const auto weight = [&](int64_t index) { return (bytes[index % source.count()] ^ flip) - 128; };
+  int64_t large = 0;
+  for (int64_t index = 0; index < kSamples * kSampleStride; index += kSampleStride) {
+    if (std::abs(weight(index) + weight(index + next_channel)) > kernels::kLargestPair) ++large;
+  }
+  return large <= kMostLarge;
+}
 
 IntegerWeights::IntegerWeights(const Problem& problem, const ConvShape& shape, const TapRuns& runs,
                                const kernels::IntegerProductKernels& kernels, kernels::IntegerProduct::Form form)
-    : segment_words(divide_up(runs.length, word_elements(form))),
+    : lanes(kernels.lanes),
+      segment_words(divide_up(runs.length, word_elements(form))),
       depth_words(segment_words * std::ssize(runs.offsets)) {
   const int64_t elements = word_elements(form);
   const int64_t groups = elements == 1 ? 1 : shape.groups;
@@ -90,28 +135,37 @@ IntegerWeights::IntegerWeights(const Problem& problem, const ConvShape& shape, c
   }
 
   const int64_t depth = source.count() / shape.output_channels;
-  const bool by_rows = problem.node().op == kIntegerLinear && !problem.attributes().flag("transB");
+  const bool by_rows = lies_by_rows(problem);
+  if (form == kernels::IntegerProduct::Form::byte_pairs)
+    extras_stride = 1 + depth_words * (kernels::kExtraHead + lanes);
   const auto pack = elements == 4 ? pack_column<4> : elements == 2 ? pack_column<2> : pack_column<1>;
-  std::string layout = fmt::format("integers {} {} {} {} {} ", elements, kernels.lanes, groups, runs.length, by_rows);
+  std::string layout =
+      fmt::format("integers {} {} {} {} {} ", static_cast<int>(form), kernels.lanes, groups, runs.length, by_rows);
   for (const int32_t zero : given) layout += static_cast<char>(zero);
-  packed = problem.weights.pack<int32_t>(source, layout, slots * (depth_words + 1), [&](int32_t* target) {
-    problem.weights.pool().parallel_for(std::ssize(panels), [&](int64_t index, int) {
-      const Panel& panel = panels[index];
-      const int64_t width = round_up(panel.columns, kernels.lanes);
-      int32_t* words = target + panel.slot * depth_words;
-      int32_t* sums = target + slots * depth_words + panel.slot;
-      if (width > panel.columns) {
-        std::fill_n(words, width * depth_words, 0);
-        std::fill_n(sums, width, 0);
-      }
-      for (int64_t n = 0; n < panel.columns; ++n) {
-        const int64_t column = panel.column + n;
-        const auto* data = reinterpret_cast<const uint8_t*>(source.data()) + column * (by_rows ? 1 : depth);
-        sums[n] = pack({data, by_rows ? shape.output_channels : 1, flip, origin_of(column)}, order, words + n, width) +
-                  static_cast<int32_t>(depth) * (origin_of(column) - zero_of(column));
-      }
-    });
-  });
+  packed = problem.weights.pack<int32_t>(
+      source, layout, slots * (depth_words + 1) + slots / lanes * extras_stride, [&](int32_t* target) {
+        problem.weights.pool().parallel_for(std::ssize(panels), [&](int64_t index, int) {
+          const Panel& panel = panels[index];
+          const int64_t width = round_up(panel.columns, kernels.lanes);
+          int32_t* words = target + panel.slot * depth_words;
+          int32_t* sums = target + slots * depth_words + panel.slot;
+          if (width > panel.columns) {
+            std::fill_n(words, width * depth_words, 0);
+            std::fill_n(sums, width, 0);
+          }
+          for (int64_t n = 0; n < panel.columns; ++n) {
+            const int64_t column = panel.column + n;
+            const auto* data = reinterpret_cast<const uint8_t*>(source.data()) + column * (by_rows ? 1 : depth);
+            sums[n] =
+                pack({data, by_rows ? shape.output_channels : 1, flip, origin_of(column)}, order, words + n, width) +
+                static_cast<int32_t>(depth) * (origin_of(column) - zero_of(column));
+          }
+          int32_t* extras = target + slots * depth_words + extras_offset(panel);
+          for (int64_t n = 0; extras_stride > 0 && n < width; n += lanes, extras += extras_stride) {
+            split_large_pairs(words + n, width, *this, extras);
+          }
+        });
+      });
 }
 
 }  // namespace jumar::cpu

@@ -15,6 +15,9 @@ inline int64_t word_elements(kernels::IntegerProduct::Form form) {
   return form == Form::depthwise ? 1 : form == Form::widened ? 2 : 4;
 }
 
+// Whether byte pairs would need so few extra words that they are faster than widening, judging by a sample.
+bool has_few_large_pairs(const Problem& problem, const ConvShape& shape);
+
 struct IntegerWeights {
   struct Panel {
     int64_t group;
@@ -31,10 +34,15 @@ struct IntegerWeights {
   // For each slot, the sum of its weights less their zero point.
   const int32_t* column_sums() const { return packed.get() + slots * depth_words; }
 
+  const int32_t* extras_of(const Panel& panel) const { return column_sums() + extras_offset(panel); }
+  int64_t extras_offset(const Panel& panel) const { return slots + panel.slot / lanes * extras_stride; }
+
   std::vector<Panel> panels;
+  int64_t lanes;
   int64_t segment_words;
   int64_t depth_words;
   int64_t slots = 0;
+  int64_t extras_stride = 0;  // room for the longest list of one vector
   std::shared_ptr<const int32_t> packed;
   // A weight less its zero point may not fit in a byte. Unless these are empty, each sum is therefore too large by its
   // slot's zero times the sum of its row, which a product with `ones` gives.

@@ -172,6 +172,7 @@ class Product {
                .segment_words = weights_.segment_words,
                .weights = weights_.ones.data(),
                .initial = kZeros,
+               .extras = kZeros,
                .columns = 1,
                .epilogue = {.output = row_sums(operands, group, row), .output_pitch = 1}});
   }
@@ -182,6 +183,8 @@ class Product {
                                   .segment_words = weights_.segment_words,
                                   .weights = weights_.words_of(panel),
                                   .initial = scratch_as<int32_t>(operands, initial_offset_) + panel.slot,
+                                  .extras = weights_.extras_of(panel),
+                                  .extras_stride = weights_.extras_stride,
                                   .columns = panel.columns,
                                   .prefetch_bytes = 4 * panel.columns * weights_.depth_words,
                                   .epilogue = requantization_.at(operands, panel, row)};
@@ -219,10 +222,12 @@ Binding bind_product(const Problem& problem) {
 
   const auto& kernels = kernels::kernels_for<kernels::IntegerProductKernels>(problem.isa);
   const bool is_depthwise = shape->groups > 1 && shape->is_depthwise();
-  const kernels::IntegerProduct kernel = is_depthwise ? kernels.depthwise : kernels.dense();
-  Binding binding{.note = is_depthwise                   ? "depthwise"
-                          : kernel.form == Form::widened ? "widened to 16 bits"
-                                                         : "dot products",
+  kernels::IntegerProduct kernel = is_depthwise ? kernels.depthwise : kernels.dense();
+  if (kernel.form == Form::byte_pairs && !has_few_large_pairs(problem, *shape)) kernel = kernels.widened;
+  Binding binding{.note = is_depthwise                      ? "depthwise"
+                          : kernel.form == Form::widened    ? "widened to 16 bits"
+                          : kernel.form == Form::byte_pairs ? "pairs of bytes"
+                                                            : "dot products",
                   .packed_inputs = operand_bit(kWeightsInput) | operand_bit(kWeightZeros)};
   binding.run = Product(problem, *shape, tap_runs(*shape), kernels, kernel, binding);
   return binding;
@@ -248,6 +253,9 @@ constexpr std::string_view kTests[] = {
     "nhwc.IntegerConv u8[1,9,9,6]~0,255 const:u8[9,2,3,3]~0,255 _ _ _ u8(200) const:u8[9]~0,255 group=3 "
     "dilations=[2,3] auto_pad=SAME_LOWER",
     "nhwc.IntegerConv u8[2,5,6,7,3]~0,255 const:u8[10,3,3,2,3]~0,255 _ _ _ u8(7) u8(99) pads=[1,0,1,1,1,0]",
+    // Weights of which a few pairs could saturate.
+    "jumar.IntegerLinear u8[19,999]~250,255 const:i8[999,43]~-70,70",
+    "nhwc.IntegerConv u8[1,9,8,26]~250,255 const:u8[24,26,3,3]~58,198 _ _ _ u8(3) u8(120) pads=[1,1,1,1]",
     "nhwc.IntegerConv u8[2,31,1]~0,255 const:i8[1,1,5]~-128,127 pads=[4,0]",
     "nhwc.IntegerConv u8[2,29,17,83]~0,255 const:u8[83,1,3,3]~0,255 _ _ _ u8[]~9,99 const:u8[83]~0,255 group=83 "
     "pads=[1,1,1,1]",
