@@ -29,7 +29,9 @@ HWY_INLINE Floats in_register(Floats value) {
 // loop from register to register, and with only 16 it spills them.
 HWY_INLINE void accumulate(Floats& sum, Floats a, Floats b) {
 #if HWY_TARGET == HWY_AVX2
-  asm volatile("vfmadd231ps %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+  __m256 raw = sum.raw;
+  asm volatile("vfmadd231ps %2, %1, %0" : "+x"(raw) : "x"(a.raw), "x"(b.raw));
+  sum = Floats{raw};
 #else
   sum = hn::MulAdd(a, b, sum);
 #endif

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 namespace jumar::kernels {
 
@@ -11,8 +12,14 @@ struct DepthwiseRow {
   // [kernel_width][weight_pitch].
   const float* const* inputs;
   const float* const* weights;
-  int64_t row_count;
+  int64_t count;
+  float* output;
+  const float* addend;  // optional; may be `output`
+};
 
+// Neighbouring rows go together, so that a part of the input that several read is fetched once.
+struct DepthwiseRows {
+  std::span<const DepthwiseRow> rows;
   int64_t channels;
   int64_t weight_pitch;  // a multiple of the lanes, with zeros after the channels
   const float* bias;     // optional
@@ -23,18 +30,17 @@ struct DepthwiseRow {
   int64_t dilation;
   int64_t pad;
 
-  float* output;
   int64_t output_width;
   int64_t output_pitch;
-  const float* addend;  // optional; may be `output`
   int64_t addend_pitch;
   float low;
   float high;
+  bool fetches_ahead;  // for an input beyond L2: the hardware does not follow the order in which it is read
 };
 
 struct DepthwiseKernels {
   int64_t lanes;
-  void (*convolve_row)(const DepthwiseRow& row);
+  void (*convolve)(const DepthwiseRows& job);
 };
 
 }  // namespace jumar::kernels

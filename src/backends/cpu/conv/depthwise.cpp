@@ -1,6 +1,7 @@
 #include "kernels/conv/depthwise.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/cpu/conv/conv_shape.h"
 #include "backends/cpu/product/epilogue.h"
@@ -13,6 +14,7 @@ namespace jumar::cpu {
 namespace {
 
 constexpr int64_t kMostKernelRows = 64;
+constexpr int64_t kRowsAtOnce = 8;
 constexpr int64_t kTaskWork = int64_t{1} << 16;  // multiplications
 
 struct DepthwiseConv {
@@ -21,6 +23,7 @@ struct DepthwiseConv {
   PackedWeights weights;  // [tap][padded channels]
   int64_t weight_pitch;
   Epilogue epilogue;
+  bool fetches_ahead;
 
   void operator()(const Operands& operands) const {
     const float* packed = weights.get(operands);
@@ -29,51 +32,60 @@ struct DepthwiseConv {
                                   divide_up(kTaskWork, shape.width.output * shape.taps() * weight_pitch),
                                   [&](int64_t begin, int64_t end) {
                                     const FlushSubnormals flush;
-                                    for (int64_t row = begin; row < end; ++row) convolve(operands, packed, bound, row);
+                                    for (int64_t row = begin; row < end; row += kRowsAtOnce) {
+                                      convolve(operands, packed, bound, row, std::min(kRowsAtOnce, end - row));
+                                    }
                                   });
   }
 
-  void convolve(const Operands& operands, const float* packed, const Epilogue::Bound& bound, int64_t row) const {
-    const Operand& input = operands.inputs[0];
+  // Lists the input rows and filter rows that meet in a row of the output, and gives their number.
+  int64_t gather(const Operands& operands, const float* packed, int64_t row, const float** inputs,
+                 const float** filters) const {
     const int64_t image = row / shape.height.output / shape.depth.output;
     const int64_t first_z = row / shape.height.output % shape.depth.output * shape.depth.stride - shape.depth.pad;
     const int64_t first_y = row % shape.height.output * shape.height.stride - shape.height.pad;
-    const float* inputs[kMostKernelRows];
-    const float* filters[kMostKernelRows];
+    const int64_t row_pitch = shape.width.input * operands.inputs[0].pitch;
     int64_t count = 0;
     for (int64_t tap_z = 0; tap_z < shape.depth.kernel; ++tap_z) {
       for (int64_t tap_y = 0; tap_y < shape.height.kernel; ++tap_y) {
         const int64_t z = first_z + tap_z * shape.depth.dilation;
         const int64_t y = first_y + tap_y * shape.height.dilation;
         if (z < 0 || z >= shape.depth.input || y < 0 || y >= shape.height.input) continue;
-        inputs[count] = operands.input(0) +
-                        ((image * shape.depth.input + z) * shape.height.input + y) * shape.width.input * input.pitch;
+        inputs[count] = operands.input(0) + ((image * shape.depth.input + z) * shape.height.input + y) * row_pitch;
         filters[count++] = packed + (tap_z * shape.height.kernel + tap_y) * shape.width.kernel * weight_pitch;
       }
     }
-    const int64_t first_pixel = row * shape.width.output;
-    const kernels::Block block{operands.output(0) + first_pixel * operands.outputs[0].pitch, shape.width.output,
-                               shape.output_channels, operands.outputs[0].pitch};
-    kernels->convolve_row({.inputs = inputs,
-                           .weights = filters,
-                           .row_count = count,
-                           .channels = shape.output_channels,
-                           .weight_pitch = weight_pitch,
-                           .bias = bound.bias,
-                           .input_width = shape.width.input,
-                           .input_pitch = input.pitch,
-                           .kernel_width = shape.width.kernel,
-                           .stride = shape.width.stride,
-                           .dilation = shape.width.dilation,
-                           .pad = shape.width.pad,
-                           .output = block.data,
-                           .output_width = block.rows,
-                           .output_pitch = block.pitch,
-                           .addend = bound.residual_at(first_pixel, 0),
-                           .addend_pitch = bound.residual_pitch,
-                           .low = bound.clamp.alpha,
-                           .high = bound.clamp.beta});
-    bound.activate(block, 0);
+    return count;
+  }
+
+  void convolve(const Operands& operands, const float* packed, const Epilogue::Bound& bound, int64_t first_row,
+                int64_t count) const {
+    const float* inputs[kRowsAtOnce][kMostKernelRows];
+    const float* filters[kRowsAtOnce][kMostKernelRows];
+    kernels::DepthwiseRow rows[kRowsAtOnce];
+    const int64_t pitch = operands.outputs[0].pitch;
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t pixel = (first_row + i) * shape.width.output;
+      rows[i] = {inputs[i], filters[i], gather(operands, packed, first_row + i, inputs[i], filters[i]),
+                 operands.output(0) + pixel * pitch, bound.residual_at(pixel, 0)};
+    }
+    kernels->convolve({.rows = std::span(rows, count),
+                       .channels = shape.output_channels,
+                       .weight_pitch = weight_pitch,
+                       .bias = bound.bias,
+                       .input_width = shape.width.input,
+                       .input_pitch = operands.inputs[0].pitch,
+                       .kernel_width = shape.width.kernel,
+                       .stride = shape.width.stride,
+                       .dilation = shape.width.dilation,
+                       .pad = shape.width.pad,
+                       .output_width = shape.width.output,
+                       .output_pitch = pitch,
+                       .addend_pitch = bound.residual_pitch,
+                       .low = bound.clamp.alpha,
+                       .high = bound.clamp.beta,
+                       .fetches_ahead = fetches_ahead});
+    bound.activate({rows[0].output, count * shape.width.output, shape.output_channels, pitch}, 0);
   }
 };
 
@@ -99,7 +111,9 @@ Binding bind_depthwise(const Problem& problem) {
         }
       },
       binding);
-  binding.run = DepthwiseConv{*shape, &kernels, std::move(weights), pitch, Epilogue(problem)};
+  binding.run =
+      DepthwiseConv{*shape, &kernels,          std::move(weights),
+                    pitch,  Epilogue(problem), std::cmp_greater(problem.input(0).bytes(), cache_sizes().level2)};
   return binding;
 }
 
@@ -113,6 +127,9 @@ constexpr std::string_view kTests[] = {
     "nhwc.Conv f32[1,9,9,21] f32[21,1,2,4] _ _ f32[21] group=21 dilations=[3,2] strides=[1,3] activation=PRelu",
     "nhwc.Conv f32[2,40,1] const:f32[1,1,3] pads=[1,1]",
     "nhwc.Conv f32[2,4,5,9,18] const:f32[18,1,3,3,3] group=18 pads=[1,1,1,1,1,1]",
+    "nhwc.Conv f32[1,11,61,83] const:f32[83,1,3,3] group=83 pads=[1,0,1,1] activation=Clip alpha=-0.5 beta=0.5",
+    "nhwc.Conv f32[1,20,71,72] const:f32[72,1,3,3] const:f32[72] group=72 strides=[2,2] pads=[1,1,1,1]",
+    "nhwc.Conv f32[1,4,36,70] const:f32[70,1,5,5] _ f32[1,4,36,70] group=70 pads=[2,2,2,2]",
     "nhwc.Conv f32[1,33,30,40] const:f32[40,1,3,3] const:f32[40] group=40",
 };
 constexpr std::string_view kBenchmarks[] = {
