@@ -92,7 +92,11 @@ class ChainFinder {
                   static_cast<double>(height.output);
       shared_rows = std::min(shared_rows * height.stride + layer->window.overlap(), height.input);
     }
-    return std::cmp_less_equal(weight_bytes, cache_sizes().level2 / 4) && buffer_bytes <= cpu::strip_buffer_budget() &&
+    // Where every cut would send a huge image through memory, even buffers that overflow L2 are the better choice.
+    const int64_t cut_bytes =
+        std::ranges::min(layers.first(std::max<size_t>(layers.size() - 1, 1)), {}, &Layer::output_bytes).output_bytes;
+    const int64_t budget = std::max(cpu::strip_buffer_budget(), cut_bytes / 4);
+    return std::cmp_less_equal(weight_bytes, cache_sizes().level2 / 4) && buffer_bytes <= budget &&
            repeated <= kMostRepeated * flops && layers.back().window.height.output >= 4 * bands;
   }
 

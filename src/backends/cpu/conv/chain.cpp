@@ -8,6 +8,7 @@
 #include <cstring>
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "backends/cpu/conv/strips.h"
 #include "base/arithmetic.h"
@@ -21,6 +22,8 @@ namespace {
 constexpr int64_t kFloatBytes = sizeof(float);
 constexpr size_t kMostInputs = kSlopesInput + 1;
 constexpr int kNone = -1;
+// Buffers that overflow L2 anyway take strips this high, so that the kept rows are moved less often.
+constexpr int64_t kRowsBeyondL2 = 4;
 
 struct Layer {
   StripWindow window;
@@ -99,7 +102,11 @@ class ChainBinder {
     const int64_t rows = problem_.output(0).dim(1);
     const int64_t bands = std::min(rows, divide_up(problem_.threads, chain_.images));
     int64_t strip = divide_up(rows, bands);
-    while (place_buffers(strip) > strip_buffer_budget() && strip > 1) --strip;
+    if (place_buffers(2) > cache_sizes().level2 * 3 / 4) {
+      strip = std::min(strip, kRowsBeyondL2);
+    } else {
+      while (place_buffers(strip) > strip_buffer_budget() && strip > 2) --strip;
+    }
     strip = divide_up(divide_up(rows, bands), divide_up(divide_up(rows, bands), strip));
     chain_.thread_bytes = chain_.buffer_bytes = place_buffers(strip);
 
@@ -138,12 +145,24 @@ class ChainBinder {
 
   // Gives the bytes of all buffers, for strips of this many rows of the last layer.
   int64_t place_buffers(int64_t rows) {
+    // A buffer of which no rows are kept is free again once it is read, so every other layer can use the same.
+    std::vector<Layer*> sharers[2];
+    int64_t shared_bytes[2] = {};
     int64_t bytes = 0;
     for (size_t index = chain_.layers.size() - 1; index > 0; --index) {
       const StripWindow& reader = chain_.layers[index].window;
+      Layer& writer = chain_.layers[index - 1];
       rows = std::min(reader.reach({0, rows}).count(), reader.height.input);
-      chain_.layers[index - 1].buffer_offset = bytes;
-      bytes += round_up(rows * chain_.layers[index - 1].row_bytes(), kAlignment);
+      const int64_t own_bytes = round_up(rows * writer.row_bytes(), kAlignment);
+      if (reader.overlap() == 0) {
+        sharers[index % 2].push_back(&writer);
+        shared_bytes[index % 2] = std::max(shared_bytes[index % 2], own_bytes);
+      } else {
+        writer.buffer_offset = std::exchange(bytes, bytes + own_bytes);
+      }
+    }
+    for (int parity = 0; parity < 2; bytes += shared_bytes[parity++]) {
+      for (Layer* layer : sharers[parity]) layer->buffer_offset = bytes;
     }
     return bytes;
   }
