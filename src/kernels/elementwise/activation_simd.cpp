@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "kernels/elementwise/activation.h"
 #include "kernels/elementwise/math.h"
 
@@ -20,24 +22,53 @@ HWY_INLINE Floats activate(Floats x, Floats alpha, Floats beta) {
   if constexpr (Chosen == Kind::gelu_tanh) return gelu_tanh(x);
 }
 
+// An exponential is a chain of some fifteen instructions. The core overlaps few of them unless they are interleaved,
+// which GCC does only on request.
+constexpr int kRowsAtOnce = 4;
+#if HWY_COMPILER_GCC_ACTUAL
+#define JUMAR_INTERLEAVE __attribute__((optimize("schedule-insns", "sched-pressure")))
+#else
+#define JUMAR_INTERLEAVE
+#endif
+
 template <Kind Chosen>
-void apply_kind(const Activation& activation, Block block, int64_t first_column) {
+JUMAR_INTERLEAVE HWY_NOINLINE void apply_to_block(const Activation& activation, Block block, const float* slopes) {
   constexpr bool kHasSlopes = Chosen == Kind::prelu;
-  const float* slopes = kHasSlopes ? activation.slopes + first_column : nullptr;
   const Floats alpha = splat(activation.alpha);
   const Floats beta = splat(activation.beta);
-  if (!kHasSlopes && block.pitch == block.columns) block = {block.data, 1, block.rows * block.columns, 0};
-  const int64_t rest = block.columns & (kLanes - 1);
-  const int64_t whole = block.columns - rest;
-  for (int64_t row = 0; row < block.rows; ++row) {
+  const int64_t whole = block.columns & -kLanes;
+  const int64_t grouped_rows = block.rows & -kRowsAtOnce;
+  for (int64_t row = 0; row < grouped_rows; row += kRowsAtOnce) {
     float* data = block.data + row * block.pitch;
     for (int64_t i = 0; i < whole; i += kLanes) {
-      store(activate<Chosen>(load(data + i), kHasSlopes ? load(slopes + i) : alpha, beta), data + i);
+      Floats x[kRowsAtOnce];
+      JUMAR_UNROLL
+      for (int r = 0; r < kRowsAtOnce; ++r) {
+        x[r] = activate<Chosen>(load(data + r * block.pitch + i), kHasSlopes ? load(slopes + i) : alpha, beta);
+      }
+      JUMAR_UNROLL
+      for (int r = 0; r < kRowsAtOnce; ++r) store(x[r], data + r * block.pitch + i);
     }
-    if (rest == 0) continue;
-    const Floats slope = kHasSlopes ? load_first(slopes + whole, rest) : alpha;
-    store_first(activate<Chosen>(load_first(data + whole, rest), slope, beta), data + whole, rest);
   }
+  for (int64_t row = whole == block.columns ? grouped_rows : 0; row < block.rows; ++row) {
+    float* data = block.data + row * block.pitch;
+    for (int64_t i = row < grouped_rows ? whole : 0; i < block.columns; i += kLanes) {
+      const int64_t count = std::min(kLanes, block.columns - i);
+      const Floats slope = kHasSlopes ? load_first(slopes + i, count) : alpha;
+      store_first(activate<Chosen>(load_first(data + i, count), slope, beta), data + i, count);
+    }
+  }
+}
+
+template <Kind Chosen>
+void apply_kind(const Activation& activation, const Block& block, int64_t first_column) {
+  if (Chosen == Kind::prelu) return apply_to_block<Chosen>(activation, block, activation.slopes + first_column);
+  if (block.pitch != block.columns && block.rows > 1) return apply_to_block<Chosen>(activation, block, nullptr);
+  // Adjacent rows are cut anew, into whole vectors.
+  const int64_t count = block.rows * block.columns;
+  apply_to_block<Chosen>(activation, {block.data, count / kLanes, kLanes, kLanes}, nullptr);
+  if (count % kLanes == 0) return;
+  apply_to_block<Chosen>(activation, {block.data + (count & -kLanes), 1, count % kLanes, 0}, nullptr);
 }
 
 void apply(const Activation& activation, const Block& block, int64_t first_column) {

@@ -51,6 +51,15 @@ void pool_row(const PoolRow& given) {
     if (HWY_UNLIKELY(row.depth * row.height * span.count == 0)) {
       for (; c < row.channels; ++c) output[c] = IsMax ? -kInfinity : 0;
     }
+    if (IsMax && row.depth == 1 && row.height == 2 && span.count == 2) {
+      // The commonest window, which is too small to pay for loops.
+      for (; c + kLanes <= row.channels; c += kLanes) {
+        const float* lower = input + c + row.height_step;
+        const Floats upper = first_maximum(load(input + c), load(input + c + row.column_step));
+        store(first_maximum(first_maximum(upper, load(lower)), load(lower + row.column_step)), output + c);
+      }
+      if (c == row.channels) continue;
+    }
     for (; c + 8 * kLanes <= row.channels; c += 8 * kLanes) pool_channels<IsMax, 8>(row, span, input + c, output + c);
     for (; c + 4 * kLanes <= row.channels; c += 4 * kLanes) pool_channels<IsMax, 4>(row, span, input + c, output + c);
     for (; c + 2 * kLanes <= row.channels; c += 2 * kLanes) pool_channels<IsMax, 2>(row, span, input + c, output + c);

@@ -52,7 +52,7 @@ HWY_INLINE void fold_strip(const float* data, int64_t rows, int64_t pitch, bool 
   using F = Folder<Chosen>;
   Floats totals[Vectors];
   JUMAR_UNROLL
-  for (Floats& total : totals) total = splat(F::kIdentity);
+  for (int v = 0; v < Vectors; ++v) totals[v] = splat(F::kIdentity);
   for (int64_t row = 0; row < rows; ++row, data += pitch) {
     JUMAR_UNROLL
     for (int v = 0; v < Vectors; ++v) totals[v] = F::step(totals[v], lanes.read(data + v * kLanes));

@@ -192,7 +192,9 @@ class WinogradConv {
     const int64_t first_x = std::max<int64_t>(origin, 0);
     const int64_t columns =
         std::max<int64_t>(0, std::min(origin + width.points * width.conv.stride, width.conv.input) - first_x);
-    alignas(kAlignment) float halfway[kMostPoints * 2 * kMostPoints * kChunk];
+    // Away from the edges, a pixel of one horizontal phase and its neighbour of the other go along the rows together.
+    const int phases_at_once = channels_ <= kChunk && columns == width.points * width.conv.stride ? width.phases : 1;
+    alignas(kAlignment) float halfway[(kMostPoints * 2 * kMostPoints + 1) * kChunk];
     for (int64_t channel = 0; channel < channels_; channel += kChunk) {
       const int64_t count = std::min(kChunk, channels_ - channel);
       const bool is_adjacent = count == pitch;
@@ -210,17 +212,21 @@ class WinogradConv {
                                                          .channels = is_adjacent ? columns * count : count,
                                                          .begin = y.begin,
                                                          .end = y.end});
-        for (int phase_x = 0; phase_x < width.phases; ++phase_x) {
+        for (int phase_x = 0; phase_x < width.phases; phase_x += phases_at_once) {
           const Inside x = inside(width, place.column, phase_x);
+          const int64_t offset = (phase_y * width.phases + phase_x) * channels_ + channel;
+          // Whole vectors are faster. What they write too much is overwritten by the next phase, or never read.
+          const int64_t whole = round_up(phases_at_once * count, gemm_->lanes);
+          const bool has_room = channels_ < kChunk && offset + whole <= tile_pitch_;
           transforms_->transform_input[width.points - 1](
               {.source = halfway + (x.begin < x.end ? (x.first - first_x) * count : 0),
                .source_step = width.conv.stride * count,
                .source_next = line_floats,
-               .target = target + (phase_y * width.phases + phase_x) * channels_ + channel,
+               .target = target + offset,
                .target_step = input_stride_,
                .target_next = width.points * input_stride_,
                .lines = height.points,
-               .channels = count,
+               .channels = has_room ? whole : phases_at_once * count,
                .begin = x.begin,
                .end = x.end});
         }
