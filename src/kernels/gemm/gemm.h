@@ -36,6 +36,9 @@ struct PanelProduct {
   // main memory. The range need not be valid.
   const void* prefetch = nullptr;
   int64_t prefetch_bytes = 0;
+  // Whether each tile fetches the next one's rows of `a`. That pays for short rows from beyond L2, and does harm where
+  // the pitch puts them all in one cache set.
+  bool fetches_rows = false;
 };
 
 // A matrix that is to be packed: element (k, n) is data[k * depth_stride + n * column_stride].

@@ -79,6 +79,7 @@ struct Sweep {
   int64_t touched_pitch;
   uintptr_t prefetch;
   int64_t prefetch_step;  // for each turn of the loop along the depth
+  int64_t fetch_phase;    // where in each cache line of `a` the next tile's is fetched; -1 for never
 };
 
 template <int Steps, int Rows, int Vectors>
@@ -130,6 +131,11 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& p, Sweep& sweep, int64_t fi
       for (const int64_t last = end - kStepsAtOnce; k <= last; k += kStepsAtOnce) {
         __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
         prefetch += prefetch_step;
+        if (kStepsAtOnce > 1 && (k & (kLineFloats - kStepsAtOnce)) == sweep.fetch_phase) {
+          const int64_t ahead = k + Rows * p.a_pitch;
+          JUMAR_UNROLL
+          for (int r = 0; r < Rows; ++r) __builtin_prefetch(a[r] + ahead, 0, 2);
+        }
         multiply_steps<kStepsAtOnce>(a, k, b, sums);
         if constexpr (kStepsAtOnce > 1) asm("" : "+r"(k));  // or each row gets a pointer of its own to advance
       }
@@ -168,27 +174,59 @@ void multiply(const PanelProduct& p) {
   const int64_t height = p.rows / tiles;
   const int64_t taller_rows = p.rows % tiles * (height + 1);
   const int64_t steps = tiles * p.segment_count * std::max<int64_t>(1, p.segment_length / kStepsAtOnce);
-  Sweep sweep{bias, p.addend != nullptr ? p.addend : p.c, p.addend != nullptr ? p.addend_pitch : p.c_pitch,
+  Sweep sweep{bias,
+              p.addend != nullptr ? p.addend : p.c,
+              p.addend != nullptr ? p.addend_pitch : p.c_pitch,
               reinterpret_cast<uintptr_t>(p.prefetch != nullptr ? p.prefetch : p.b),
-              std::min<int64_t>((p.prefetch_bytes + steps - 1) / steps, kLineFloats * sizeof(float))};
+              std::min<int64_t>((p.prefetch_bytes + steps - 1) / steps, kLineFloats * sizeof(float)),
+              p.fetches_rows ? 0 : -1};
   if (taller_rows > 0) kTiles[vectors - 1][height](p, sweep, 0, taller_rows);
   kTiles[vectors - 1][height - 1](p, sweep, taller_rows, p.rows);
 }
 
+// Lane i of the result is the sum of the lanes of vector i.
+template <typename Tag>
+HWY_INLINE auto sum_each(Tag tag, hn::Vec<Tag> a, hn::Vec<Tag> b, hn::Vec<Tag> c, hn::Vec<Tag> d) {
+  if constexpr (sizeof a > 4 * sizeof(float)) {
+    const hn::Half<Tag> half;
+    const auto fold = [&](hn::Vec<Tag> v) HWY_ATTR { return hn::LowerHalf(half, v) + hn::UpperHalf(half, v); };
+    return sum_each(half, fold(a), fold(b), fold(c), fold(d));
+  } else {
+    const auto even = hn::InterleaveLower(tag, a, c) + hn::InterleaveUpper(tag, a, c);
+    const auto odd = hn::InterleaveLower(tag, b, d) + hn::InterleaveUpper(tag, b, d);
+    return hn::InterleaveLower(tag, even, odd) + hn::InterleaveUpper(tag, even, odd);
+  }
+}
+
+// Four rows at a time, which share the loads of `b` and the adding up of their lanes.
 void multiply_by_dots(const PanelProduct& p) {
   const int64_t depth = p.segment_length;
-  const int64_t whole = depth / kLanes * kLanes;
-  for (int64_t row = 0; row < p.rows; ++row) {
-    const float* a = p.a + row * p.a_pitch;
+  const int64_t whole = depth & -kLanes;
+  for (int64_t first = 0; first < p.rows; first += 4) {
+    const int64_t rows = std::min<int64_t>(4, p.rows - first);
+    const float* a[4];
+    JUMAR_UNROLL
+    for (int r = 0; r < 4; ++r) a[r] = p.a + (first + std::min<int64_t>(r, rows - 1)) * p.a_pitch;
     for (int64_t column = 0; column < p.columns; ++column) {
       const float* b = p.b + column * depth;
-      Floats sums =
-          whole < depth ? load_first(a + whole, depth - whole) * load_first(b + whole, depth - whole) : splat(0);
-      for (int64_t k = 0; k < whole; k += kLanes) sums = hn::MulAdd(load(a + k), load(b + k), sums);
-      float sum = hn::GetLane(hn::SumOfLanes(kFloatTag, sums));
-      if (p.bias != nullptr) sum += p.bias[column];
-      if (p.addend != nullptr) sum += p.addend[row * p.addend_pitch + column];
-      p.c[row * p.c_pitch + column] = std::min(std::max(sum, p.low), p.high);
+      Floats sums[4];
+      JUMAR_UNROLL
+      for (int r = 0; r < 4; ++r) {
+        sums[r] =
+            whole < depth ? load_first(a[r] + whole, depth - whole) * load_first(b + whole, depth - whole) : splat(0);
+      }
+      for (int64_t k = 0; k < whole; k += kLanes) {
+        JUMAR_UNROLL
+        for (int r = 0; r < 4; ++r) sums[r] = hn::MulAdd(load(a[r] + k), load(b + k), sums[r]);
+      }
+      float totals[4];
+      hn::StoreU(sum_each(kFloatTag, sums[0], sums[1], sums[2], sums[3]), hn::FixedTag<float, 4>(), totals);
+      const float bias = p.bias != nullptr ? p.bias[column] : 0;
+      for (int64_t row = first; row < first + rows; ++row) {
+        float sum = totals[row - first] + bias;
+        if (p.addend != nullptr) sum += p.addend[row * p.addend_pitch + column];
+        p.c[row * p.c_pitch + column] = std::min(std::max(sum, p.low), p.high);
+      }
     }
   }
 }

@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "kernels/dispatch.h"
+#include "ops/fused/epilogue.h"
 
 namespace jumar::cpu {
 namespace {
@@ -109,14 +110,21 @@ void BlockedProduct::run(const ProductOperands& operands, ThreadPool& pool) cons
 }
 
 void BlockedProduct::run_rows(const ProductOperands& operands, int64_t first_row, int64_t rows) const {
+  const FlushSubnormals flush;
   for (const int64_t end = first_row + rows; first_row < end; first_row += block_rows_) {
-    for (const Panel& panel : panels_) run_panel(operands, panel, first_row, std::min(block_rows_, end - first_row));
+    for (const Panel& panel : panels_)
+      multiply_panel(operands, panel, first_row, std::min(block_rows_, end - first_row));
   }
 }
 
 void BlockedProduct::run_panel(const ProductOperands& operands, const Panel& panel, int64_t first_row,
                                int64_t rows) const {
   const FlushSubnormals flush;
+  multiply_panel(operands, panel, first_row, rows);
+}
+
+void BlockedProduct::multiply_panel(const ProductOperands& operands, const Panel& panel, int64_t first_row,
+                                    int64_t rows) const {
   const Epilogue::Bound& epilogue = operands.epilogue;
   const float* a = operands.a + panel.a_offset + (operands.a_rows != nullptr ? 0 : first_row * operands.a_pitch);
   kernels::PanelProduct product{.a_pitch = operands.a_pitch,
@@ -149,6 +157,15 @@ void BlockedProduct::run_panel(const ProductOperands& operands, const Panel& pan
     product.addend_pitch = product.c_pitch;
   }
   epilogue.activate({product.c, rows, panel.columns, product.c_pitch}, panel.column);
+}
+
+PackedWeights packed_matrix(const Problem& problem, const BlockedProduct& product, bool transposed, Binding& binding) {
+  const int64_t columns = problem.output(0).dim(-1);
+  const auto pack = [=](const float* source, float* packed, ThreadPool& pool) {
+    product.pack({source, transposed ? 1 : columns, transposed ? product.depth() : 1}, packed, pool);
+  };
+  return {problem, kWeightsInput, product.layout() + (transposed ? " transposed" : ""), product.packed_count(),
+          pack,    binding};
 }
 
 }  // namespace jumar::cpu

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/cpu/product/epilogue.h"
+#include "backends/cpu/product/packed_weights.h"
 #include "kernels/gemm/gemm.h"
 
 namespace jumar::cpu {
@@ -71,6 +72,7 @@ class BlockedProduct {
   void cut_columns(const ProductShape& shape);
   void cut_depth(const ProductShape& shape);
   void cut_rows(int threads);
+  void multiply_panel(const ProductOperands& operands, const Panel& panel, int64_t first_row, int64_t rows) const;
 
   const kernels::GemmKernels* kernels_;
   int64_t rows_;
@@ -82,5 +84,8 @@ class BlockedProduct {
   int64_t block_rows_ = 0;
   bool is_threaded_ = false;
 };
+
+// The weights of a jumar.Linear, which are [depth][columns] or the transpose of that.
+PackedWeights packed_matrix(const Problem& problem, const BlockedProduct& product, bool transposed, Binding& binding);
 
 }  // namespace jumar::cpu

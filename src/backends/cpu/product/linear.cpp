@@ -20,12 +20,7 @@ Binding bind_linear(const Problem& problem) {
 
   Binding binding{.note = product.note(), .pitched_inputs = operand_bit(0)};
   Epilogue::describe(binding);
-  const PackedWeights weights(
-      problem, kWeightsInput, product.layout() + (transposed ? " transposed" : ""), product.packed_count(),
-      [=](const float* source, float* packed, ThreadPool& pool) {
-        product.pack({source, transposed ? 1 : columns, transposed ? depth : 1}, packed, pool);
-      },
-      binding);
+  const PackedWeights weights = packed_matrix(problem, product, transposed, binding);
   binding.run = [product, weights, epilogue = Epilogue(problem)](const Operands& operands) {
     product.run({.a = operands.input(0),
                  .a_pitch = operands.inputs[0].pitch,
