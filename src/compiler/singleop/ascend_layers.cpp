@@ -155,9 +155,31 @@ ValueId matrix(Lowering& op, std::string_view name, bool is_transposed) {
   return op.transpose(op[name], order);
 }
 
+// The integer kernels need constant weights. Other products run on the float32 kernels, but only if they are shallow
+// enough for those to be exact, so a deep one is a sum of shallow ones.
+ValueId multiply_in_parts(Lowering& op, ValueId a, ValueId b, int64_t depth) {
+  constexpr int64_t kExactDepth = 256;
+  constexpr int64_t kMostParts = 512;
+  if (depth <= kExactDepth || depth > kMostParts * kExactDepth) return op.add("MatMulInteger", {a, b});
+  ValueId sum = kNoValue;
+  for (int64_t start = 0; start < depth; start += kExactDepth) {
+    // The last part is open, so that operands of different depths are refused.
+    const int64_t end = start + kExactDepth < depth ? start + kExactDepth : kMaxElements;
+    const auto part = [&](ValueId whole, int64_t axis) {
+      return op.add("Slice", {whole, op.list({start}), op.list({end}), op.list({axis})});
+    };
+    const ValueId product = op.add("MatMulInteger", {part(a, -1), part(b, -2)});
+    sum = sum == kNoValue ? product : op.add("Add", {sum, product});
+  }
+  return sum;
+}
+
 ValueId multiply(Lowering& op, std::string_view a, bool transposes_a, std::string_view b, bool transposes_b) {
   if (kBytes.contains(op.element(a))) {
-    return op.add("MatMulInteger", {matrix(op, a, transposes_a), matrix(op, b, transposes_b)});
+    const ValueId left = matrix(op, a, transposes_a);
+    const ValueId right = matrix(op, b, transposes_b);
+    if (!op.operand(b).is_fed() || op.rank(b) < 2) return op.add("MatMulInteger", {left, right});
+    return multiply_in_parts(op, left, right, op.shape(b)[op.rank(b) - (transposes_b ? 1 : 2)]);
   }
   if (op.rank(a) != 2 || op.rank(b) != 2) {
     return op.add("MatMul", {matrix(op, a, transposes_a), matrix(op, b, transposes_b)});

@@ -175,6 +175,8 @@ def layer_cases():
     yield case("MatMulV2", [A, square, ROW], A @ square.T + ROW, transpose_x2=True)
     yield case("BatchMatMul", [CUBE, CUBE], CUBE @ CUBE.transpose(0, 2, 1), adj_x2=True)
     yield case("BatchMatMulV2", [CUBE, A], CUBE.transpose(0, 2, 1) @ A, adj_x1=True)
+    deep = generator.integers(100, 128, (2, 3, 2100)).astype("i1")  # its sums need more bits than float32 has
+    yield case("BatchMatMul", [deep, deep], deep.astype("i4") @ deep.transpose(0, 2, 1), adj_x2=True)
     yield case("GEMM", [A, square, B, HALF, -ONE], 0.5 * A @ square.T - B, transpose_b=True)
     dense = floats(5, 3, 4)
     yield case("FullyConnection", [CUBE, dense, ROW], np.einsum("nij,oij->no", CUBE, dense) + ROW, num_output=5)

@@ -16,7 +16,7 @@ TYPES = [
     ("i1", "i4", "S8", 0),
     ("i1", "f4", None, 1e-7),
 ]
-M, K = 19, 70
+M, K = 19, 600
 
 
 def problem(operand, result, columns):
