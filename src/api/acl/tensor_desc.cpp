@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/acl/types.h"
+#include "runtime/memory.h"
 
 using namespace jumar;
 using namespace jumar::api;
@@ -111,7 +112,8 @@ aclError aclSetTensorShape(aclTensorDesc* desc, int rank, const int64_t* dims) {
 }
 
 aclError aclSetTensorConst(aclTensorDesc* desc, void* data, size_t length) {
-  return guard([&] { tensor_desc(desc).set_constant(length == 0 ? data : not_null(data, "dataBuffer"), length); });
+  return guard(
+      [&] { tensor_desc(desc).set_constant(runtime::host_bytes({data, length}, "dataBuffer").data(), length); });
 }
 
 aclError aclSetTensorPlaceMent(aclTensorDesc* desc, aclMemType type) {

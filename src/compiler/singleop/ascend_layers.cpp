@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "compiler/singleop/ascend_operator.h"
+#include "ops/quantized/fused_product.h"
 
 namespace jumar::singleop {
 namespace {
@@ -159,6 +160,7 @@ ValueId matrix(Lowering& op, std::string_view name, bool is_transposed) {
 // enough for those to be exact, so a deep one is a sum of shallow ones.
 ValueId multiply_in_parts(Lowering& op, ValueId a, ValueId b, int64_t depth) {
   constexpr int64_t kExactDepth = 256;
+  static_assert(kExactDepth <= kDeepestFloatProduct);
   constexpr int64_t kMostParts = 512;
   if (depth <= kExactDepth || depth > kMostParts * kExactDepth) return op.add("MatMulInteger", {a, b});
   ValueId sum = kNoValue;

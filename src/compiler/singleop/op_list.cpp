@@ -95,7 +95,7 @@ DataType element_in(const json& value, const char* key) {
 }
 
 std::string format_in(const json& value, const char* key) {
-  const std::string name = with_case(text_in(value, key), toupper);
+  std::string name = with_case(text_in(value, key), toupper);
   if (name == "RESERVED") return "UNDEFINED";
   require(find_format_code(name).has_value(), "the format {} is not supported. Use NCHW, NHWC or ND", value.dump());
   return name;

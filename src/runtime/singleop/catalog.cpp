@@ -37,7 +37,7 @@ void add(ListedOp op) {
   auto& catalog = immortal<Catalog>();
   const std::lock_guard lock(catalog.mutex);
   auto& alike = catalog.by_name[op.spec.op];
-  alike.try_emplace(std::move(key), std::move(op));
+  alike[std::move(key)] = std::move(op);
 }
 
 void note_loaded_files() {

@@ -2,6 +2,7 @@
 #include <acl/acl_op_compiler.h>
 
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "api/fixture.h"
@@ -109,7 +110,7 @@ TEST_F(SingleOp, QueuedWorkOutlivesItsArguments) {
   EXPECT_TRUE(is_invalid(aclopExecWithHandle(handle, 1, buffers, 1, buffers, nullptr), "has 2 inputs"));
   aclopDestroyHandle(handle);
   aclDestroyTensorDesc(descs[1]);
-  aclDestroyDataBuffer(buffers[1]);
+  aclDestroyDataBuffer(std::exchange(buffers[1], row.buffer));
   EXPECT_EQ(row.read(), (std::vector<float>{5951, 2002}));
 
   EXPECT_TRUE(is_stale(aclopExecWithHandle(handle, 2, buffers, 1, buffers, nullptr), "operator handle"));

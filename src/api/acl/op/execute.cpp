@@ -30,7 +30,7 @@ aclError aclopSetModelDir(const char* folder) {
 }
 
 aclError aclopLoad(const void* model, size_t size) {
-  return guard([&] { runtime::load_op_file({static_cast<const std::byte*>(not_null(model, "model")), size}); });
+  return guard([&] { runtime::load_op_file(runtime::host_bytes({const_cast<void*>(model), size}, "model")); });
 }
 
 aclError aclopExecute(const char* type, int input_count, const aclTensorDesc* const input_descs[],
