@@ -66,7 +66,7 @@ def send(toolkit, folder, tmp_path):
             assert refusal in result.stderr
             return None
         answers = []
-        with open(tmp_path / "out", "rb") as output:
+        with (tmp_path / "out").open("rb") as output:
             for line in result.stdout.splitlines():
                 if line == "end":
                     answers.append(END)
