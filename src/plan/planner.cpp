@@ -6,6 +6,7 @@
 #include "plan/parts.h"
 #include "plan/quantized_weights.h"
 #include "plan/rewrite.h"
+#include "plan/step_links.h"
 
 namespace jumar {
 namespace {
@@ -33,12 +34,17 @@ class Planner {
     bindings.reserve(infos.size());
     for (size_t index = 0; index < infos.size(); ++index) bindings.push_back(bind(graph_.nodes[index], infos[index]));
     memory_ = plan_memory(graph_, bindings);
+    std::vector<bool> is_step(infos.size());
+    for (size_t index = 0; index < infos.size(); ++index) {
+      is_step[index] = is_dynamic(graph_.nodes[index]) || (bindings[index].run && !memory_.is_elided[index]);
+    }
+    link_steps(graph_, is_step, infos);
 
     for (size_t index = 0; index < infos.size(); ++index) {
       const Node& node = graph_.nodes[index];
       if (is_dynamic(node)) {
         add_dynamic_step(node);
-      } else if (bindings[index].run && !memory_.is_elided[index]) {
+      } else if (is_step[index]) {
         add_planned_step(node, bindings[index], memory_.scratch[index]);
         // The others name the node themselves.
         const bool is_candidate =

@@ -45,6 +45,10 @@ struct StepInfo {
   TensorTypes inputs;                 // of undefined element type where omitted or unknown
   TensorTypes outputs;
   Cost cost;
+
+  static constexpr int kNoStep = -1;
+  std::vector<int> producers;  // for each input, the last step that writes it
+  std::string unfused;         // what kept an element-wise step out of the product before it
 };
 
 class Plan {
