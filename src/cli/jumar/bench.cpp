@@ -4,12 +4,20 @@
 
 #include "commands.h"
 #include "model.h"
-#include "ops/example.h"
 #include "report.h"
 #include "stopwatch.h"
 
 namespace jumar::cli {
 namespace {
+
+struct BenchOptions {
+  ModelOptions model;
+  std::vector<std::string> inputs;
+  int64_t runs = 0;  // 0 to run for `seconds`
+  double seconds = 1;
+  bool steps = false;
+  bool json = false;
+};
 
 // The first run faults the arena in and starts the threads; a few more settle the caches.
 constexpr int kWarmUpRuns = 5;
@@ -29,15 +37,6 @@ double quantile(const std::vector<double>& ascending, double fraction) {
   const auto below = static_cast<size_t>(position);
   const size_t above = std::min(below + 1, ascending.size() - 1);
   return ascending[below] + (ascending[above] - ascending[below]) * (position - static_cast<double>(below));
-}
-
-// Wide integers are usually indices or masks, for which 0 and 1 are the values that are always valid.
-Tensor made_up_input(const Port& port, uint64_t seed) {
-  const std::optional<TensorType> type = port.static_type();
-  require(type.has_value(), "input '{0}' is {1}: give its sizes with --input_shape \"{0}:...\", or a file with --input",
-          port.name, type_text(port));
-  if (kFloats.contains(port.element)) return random_tensor(*type, seed);
-  return random_tensor(*type, seed, 0, port.element == DataType::uint8 ? 255 : 1);
 }
 
 // Runs a plan again and again, into the same buffers where the outputs' shapes allow that.
@@ -144,8 +143,6 @@ void print_summary(const Plan& plan, const Timings& timings, int64_t threads) {
              counted(threads, "thread"), to_string(default_isa()), timings.load_ms);
 }
 
-}  // namespace
-
 int bench(const BenchOptions& options) {
   const Stopwatch reading;
   CompiledModel file = open_model(options.model);
@@ -153,9 +150,7 @@ int bench(const BenchOptions& options) {
 
   std::vector<Tensor> inputs = read_inputs(file.graph.inputs, options.inputs);
   Graph graph = choose_shapes(std::move(file), inputs);
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    if (!inputs[index].present()) inputs[index] = made_up_input(graph.inputs[index], index + 1);
-  }
+  make_up_inputs(graph.inputs, inputs);
 
   const Stopwatch planning;
   const LoadedModel model(std::move(graph), options.model);
@@ -173,4 +168,18 @@ int bench(const BenchOptions& options) {
   return kDone;
 }
 
+void declare(Command& command) {
+  BenchOptions& options = command.runs(bench);
+  add_model(command, options.model);
+  add_inputs(command, options.inputs);
+  const Flag runs = command.add("--runs", &options.runs, "Time this many runs").within(1, 10'000'000);
+  command.add("--seconds", &options.seconds, "Time runs for this long (default: 1)").within(0, 86400).excludes(runs);
+  command.add("--steps", &options.steps, "Also time each step of the plan");
+  command.add_json(options.json);
+}
+
+const CommandRegistration kCommand({"bench", "Time a model, on random inputs unless given",
+                                    "resnet50.om --threads 1 --steps", declare});
+
+}  // namespace
 }  // namespace jumar::cli

@@ -15,6 +15,15 @@
 namespace jumar::cli {
 namespace {
 
+struct ClassifyOptions {
+  ModelOptions model;
+  std::vector<std::string> pictures;
+  std::string labels;
+  int64_t top = 5;
+  PictureOptions picture;
+  bool json = false;
+};
+
 struct Guess {
   int64_t index;
   double probability;
@@ -136,8 +145,6 @@ Json result_json(const Result& result, const std::vector<std::string>& labels) {
   return entry.with("top", top).with("preprocess_ms", result.preprocess_ms).with("inference_ms", result.inference_ms);
 }
 
-}  // namespace
-
 int classify(const ClassifyOptions& options) {
   CompiledModel model = open_model(options.model);
   PictureOptions picture_options = options.picture;
@@ -174,4 +181,42 @@ int classify(const ClassifyOptions& options) {
   return failures > 0 ? kFailed : kDone;
 }
 
+void check_deviations(const std::string& text) {
+  for (const double value : parse_channel_values(text)) require(value > 0, "{} is not positive", value);
+}
+
+void add_picture_flags(Command& command, PictureOptions& picture) {
+  command.start_group("Preparing pictures, as (pixel * scale - mean) / std");
+  command.add("--preset", &picture.preset, "The defaults of the flags below (default: caffe for a Caffe model)")
+      .one_of({"imagenet", "caffe"});
+  command.add("--resize", &picture.resize, "The shorter side, or both, before the centre crop (default: 256 for 224)")
+      .shown_as("N|WxH")
+      .accepted_by([](const std::string& text) { parse_resize(text); });
+  command
+      .add("--filter", &picture.filter, "For resizing (default: bilinear); naming one also decodes large JPEGs in full")
+      .one_of({"bilinear", "bicubic"});
+  command.add("--scale", &picture.scale, "Multiplies the pixels, which are 0 to 255 (imagenet: 1/255, caffe: 1)")
+      .within(1e-9, 1e9);
+  command.add("--mean", &picture.mean, "One value, or three in the model's channel order")
+      .shown_as("A,B,C")
+      .accepted_by([](const std::string& text) { parse_channel_values(text); });
+  command.add("--std", &picture.deviation, "As --mean").shown_as("A,B,C").accepted_by(check_deviations);
+  const Flag bgr = command.add("--bgr", &picture.bgr, "The model takes blue first (caffe's default)");
+  command.add("--rgb", &picture.rgb, "The model takes red first (imagenet's default)").excludes(bgr);
+}
+
+void declare(Command& command) {
+  ClassifyOptions& options = command.runs(classify);
+  add_model(command, options.model);
+  command.add("PICTURE", &options.pictures, "JPEG, PNG or video files, or folders of pictures").required();
+  command.add("--labels", &options.labels, "The classes' names, one a line or as JSON").shown_as("FILE");
+  command.add("--top", &options.top, "How many classes to show (default: 5)").within(1, INT32_MAX);
+  command.add_json(options.json);
+  add_picture_flags(command, options.picture);
+}
+
+const CommandRegistration kCommand({"classify", "Say what pictures or videos show",
+                                    "resnet50.om cat.jpg holiday/ --labels labels.txt --top 3", declare});
+
+}  // namespace
 }  // namespace jumar::cli

@@ -1,10 +1,17 @@
-// The commands of `jumar`. main.cpp fills these options from the command line, and each command has a file of its own.
-// A command returns its exit status, or throws an Error.
+// How a command of `jumar` declares itself. Each is one file that ends in a CommandRegistration.
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <string>
+#include <variant>
 #include <vector>
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+class Option;
+}  // namespace CLI
 
 namespace jumar::cli {
 
@@ -12,79 +19,64 @@ inline constexpr int kDone = 0;
 inline constexpr int kFailed = 1;
 inline constexpr int kBadUsage = 2;
 
-struct ModelOptions {
-  std::string path;
-  std::string input_shapes;  // as atc's --input_shape
-  int threads = 0;           // 0 for the shared pool
-  std::vector<std::string> plugins;
+// A flag or a positional argument. A value that breaks one of its rules is bad usage.
+class Flag {
+ public:
+  explicit Flag(CLI::Option* option) : option_(option) {}
+
+  Flag required() const;
+  Flag shown_as(const char* value_name) const;
+  Flag within(double least, double most) const;
+  Flag one_of(const std::vector<std::string>& choices) const;
+  Flag accepted_by(void (*parse)(const std::string&)) const;  // which throws an Error otherwise
+  Flag one_value_each() const;                                // of a list: the flag is repeated for the next
+  Flag excludes(Flag other) const;
+  Flag needs(Flag other) const;
+
+ private:
+  CLI::Option* option_;
 };
 
-struct RunOptions {
-  ModelOptions model;
-  std::vector<std::string> inputs;
-  std::string output_folder;
-};
-int run(const RunOptions& options);
+class Command {
+ public:
+  using Target = std::variant<bool*, int*, int64_t*, double*, std::string*, std::vector<std::string>*>;
 
-struct InspectOptions {
-  ModelOptions model;
-  bool json = false;
-};
-int inspect(const InspectOptions& options);
+  Command(CLI::App& app, int& status) : app_(app), status_(status) {}
 
-struct OpsOptions {
-  std::vector<std::string> plugins;
-  bool json = false;
-};
-int ops(const OpsOptions& options);
+  // `work` runs once the whole line has been parsed into the options that this returns. It gives the exit status, or
+  // throws an Error.
+  template <typename Options>
+  Options& runs(int (*work)(const Options&)) {
+    const auto options = std::make_shared<Options>();
+    set_work([work, options] { return work(*options); });
+    return *options;
+  }
 
-struct BenchOptions {
-  ModelOptions model;
-  std::vector<std::string> inputs;
-  int64_t runs = 0;  // 0 to run for `seconds`
-  double seconds = 1;
-  bool steps = false;
-  bool json = false;
-};
-int bench(const BenchOptions& options);
+  // `names` is "-o,--output", or "MODEL" for a positional argument. A bool takes no value.
+  Flag add(const char* names, Target target, const char* help);
+  void add_json(bool& json) { add("--json", &json, "Print JSON"); }
+  // A heading in --help for the flags that follow.
+  void start_group(const char* title);
 
-// What is empty, 0 or false is left to the preset.
-struct PictureOptions {
-  std::string preset;
-  std::string resize;
-  std::string filter;
-  std::string mean;
-  std::string deviation;
-  double scale = 0;
-  bool bgr = false;
-  bool rgb = false;
-};
-std::vector<double> parse_channel_values(const std::string& text);  // none, one or three
-std::vector<int64_t> parse_resize(const std::string& text);         // none, the shorter side, or width and height
+ private:
+  void set_work(std::function<int()> work);
 
-struct ClassifyOptions {
-  ModelOptions model;
-  std::vector<std::string> pictures;
-  std::string labels;
-  int64_t top = 5;
-  PictureOptions picture;
-  bool json = false;
+  CLI::App& app_;
+  int& status_;
 };
-int classify(const ClassifyOptions& options);
 
-enum class ImageType : uint8_t { jpeg, png, npy };
-ImageType image_type_of(const std::string& path);          // by its extension
-std::vector<int64_t> parse_crop(const std::string& text);  // none, width and height, or left and top before those
-
-struct ImageOptions {
-  std::string input;
-  std::string output;
-  std::string crop;
-  std::string resize;
-  std::string filter;
-  bool sobel = false;
-  int quality = 95;
+struct CommandRow {
+  const char* name;
+  const char* purpose;
+  const char* example;  // what follows the name
+  void (*declare)(Command&);
 };
-int image(const ImageOptions& options);
+
+struct CommandRegistration {
+  explicit CommandRegistration(const CommandRow& row);
+};
+
+// For a mistake in the command line that no single flag's rule can see. Prints it, and gives kBadUsage.
+int bad_usage(const std::string& message);
 
 }  // namespace jumar::cli

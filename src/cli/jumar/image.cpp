@@ -11,10 +11,23 @@
 #include "media/decode.h"
 #include "media/encode.h"
 #include "media/resize.h"
+#include "picture_input.h"
 #include "plan/program.h"
 
 namespace jumar::cli {
 namespace {
+
+enum class ImageType : uint8_t { jpeg, png, npy };
+
+struct ImageOptions {
+  std::string input;
+  std::string output;
+  std::string crop;
+  std::string resize;
+  std::string filter;
+  bool sobel = false;
+  int quality = 95;
+};
 
 using media::Frame;
 using media::PixelFormat;
@@ -37,6 +50,32 @@ Pixels converted(const Frame& source, PixelFormat format) {
   Pixels result(format, source.size);
   media::convert(source, result.frame);
   return result;
+}
+
+// None, width and height, or left and top before those.
+std::vector<int64_t> parse_crop(const std::string& text) {
+  if (text.empty()) return {};
+  Shape numbers;
+  std::string separators;
+  for (std::string_view rest = trim(text);; rest = trim(rest.substr(1))) {
+    const auto [stop, error] = std::from_chars(rest.data(), rest.data() + rest.size(), numbers.emplace_back());
+    require(error == std::errc() && 0 <= numbers.back() && numbers.back() <= INT32_MAX, "{}", kCropForms);
+    rest = trim(rest.substr(stop - rest.data()));
+    if (rest.empty()) break;
+    separators += rest.front();
+  }
+  require(separators == "x" || separators == "x++" || separators == ",,," || separators == ",,x", "{}", kCropForms);
+  if (separators == "x++") std::ranges::rotate(numbers, numbers.begin() + 2);
+  require(numbers[numbers.size() - 2] > 0 && numbers.back() > 0, "the width and the height must be at least 1");
+  return numbers;
+}
+
+ImageType image_type_of(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  if (extension == ".jpg" || extension == ".jpeg") return ImageType::jpeg;
+  require(extension == ".png" || extension == ".npy", "'{}' must end in .jpg, .jpeg, .png or .npy", path);
+  return extension == ".png" ? ImageType::png : ImageType::npy;
 }
 
 media::Rectangle crop_region(const std::string& text, media::Size whole) {
@@ -78,33 +117,6 @@ Pixels edges_of(const Frame& frame) {
   return edges;
 }
 
-}  // namespace
-
-std::vector<int64_t> parse_crop(const std::string& text) {
-  if (text.empty()) return {};
-  Shape numbers;
-  std::string separators;
-  for (std::string_view rest = trim(text);; rest = trim(rest.substr(1))) {
-    const auto [stop, error] = std::from_chars(rest.data(), rest.data() + rest.size(), numbers.emplace_back());
-    require(error == std::errc() && 0 <= numbers.back() && numbers.back() <= INT32_MAX, "{}", kCropForms);
-    rest = trim(rest.substr(stop - rest.data()));
-    if (rest.empty()) break;
-    separators += rest.front();
-  }
-  require(separators == "x" || separators == "x++" || separators == ",,," || separators == ",,x", "{}", kCropForms);
-  if (separators == "x++") std::ranges::rotate(numbers, numbers.begin() + 2);
-  require(numbers[numbers.size() - 2] > 0 && numbers.back() > 0, "the width and the height must be at least 1");
-  return numbers;
-}
-
-ImageType image_type_of(const std::string& path) {
-  std::string extension = std::filesystem::path(path).extension();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  if (extension == ".jpg" || extension == ".jpeg") return ImageType::jpeg;
-  require(extension == ".png" || extension == ".npy", "'{}' must end in .jpg, .jpeg, .png or .npy", path);
-  return extension == ".png" ? ImageType::png : ImageType::npy;
-}
-
 int image(const ImageOptions& options) {
   const media::Picture original = media::read_picture(options.input);
   const media::Picture picture = resized(cropped(original, crop_region(options.crop, original.size())), options);
@@ -124,4 +136,26 @@ int image(const ImageOptions& options) {
   return kDone;
 }
 
+void declare(Command& command) {
+  ImageOptions& options = command.runs(image);
+  command.add("IN", &options.input, "A JPEG or PNG file").required();
+  command.add("-o,--output", &options.output, "A .jpg or .png file, or .npy for uint8 RGB as H x W x 3")
+      .shown_as("OUT")
+      .required()
+      .accepted_by([](const std::string& text) { image_type_of(text); });
+  command.add("--crop", &options.crop, "First keep this part; also WxH+LEFT+TOP, or WxH for the middle")
+      .shown_as("LEFT,TOP,W,H")
+      .accepted_by([](const std::string& text) { parse_crop(text); });
+  command.add("--resize", &options.resize, "Then resize to WxH, or the shorter side to N")
+      .shown_as("WxH|N")
+      .accepted_by([](const std::string& text) { parse_resize(text); });
+  command.add("--filter", &options.filter, "For resizing (default: bilinear)").one_of({"bilinear", "bicubic"});
+  command.add("--sobel", &options.sobel, "Then show the edges of the grey picture: min(255, |gx| + |gy|)");
+  command.add("--quality", &options.quality, "Of a JPEG, from 1 to 100 (default: 95)").within(1, 100);
+}
+
+const CommandRegistration kCommand({"image", "Convert, crop, resize or filter a picture",
+                                    "photo.jpg -o edges.png --crop 100,50,800,600 --resize 400x300 --sobel", declare});
+
+}  // namespace
 }  // namespace jumar::cli

@@ -7,6 +7,11 @@
 namespace jumar::cli {
 namespace {
 
+struct InspectOptions {
+  ModelOptions model;
+  bool json = false;
+};
+
 // The plan knows sizes that the file leaves open.
 std::vector<Port> output_ports(const Program& program) {
   std::vector<Port> ports = program.outputs();
@@ -85,8 +90,6 @@ void print_plan(const Plan& plan) {
   }
 }
 
-}  // namespace
-
 int inspect(const InspectOptions& options) {
   CompiledModel file = open_model(options.model);
   const ShapeLimits limits = file.info.limits;
@@ -107,4 +110,14 @@ int inspect(const InspectOptions& options) {
   return kDone;
 }
 
+void declare(Command& command) {
+  InspectOptions& options = command.runs(inspect);
+  add_model(command, options.model);
+  command.add_json(options.json);
+}
+
+const CommandRegistration kCommand({"inspect", "Show a model's inputs, outputs and plan",
+                                    "model.onnx --input_shape \"images:1,3,640,640\"", declare});
+
+}  // namespace
 }  // namespace jumar::cli

@@ -5,6 +5,7 @@
 #include "base/npy.h"
 #include "compiler/atc/syntax.h"
 #include "compiler/gears.h"
+#include "ops/example.h"
 #include "ops/plugin/plugin.h"
 #include "report.h"
 
@@ -38,7 +39,40 @@ bool fits(const Port& port, const Tensor& tensor) {
   return tensor.element() == port.element && (!port.shape || fits_pattern(tensor.shape(), *port.shape));
 }
 
+// Wide integers are usually indices or masks, for which 0 and 1 are the values that are always valid.
+Tensor made_up_input(const Port& port, uint64_t seed) {
+  const std::optional<TensorType> type = port.static_type();
+  require(type.has_value(), "input '{0}' is {1}: give its sizes with --input_shape \"{0}:...\", or a file with --input",
+          port.name, type_text(port));
+  if (kFloats.contains(port.element)) return random_tensor(*type, seed);
+  return random_tensor(*type, seed, 0, port.element == DataType::uint8 ? 255 : 1);
+}
+
 }  // namespace
+
+void add_model(Command& command, ModelOptions& model) {
+  command.add("MODEL", &model.path, "A .om, .onnx or .prototxt file (beside its .caffemodel)").required();
+  add_model_flags(command, model);
+}
+
+Flag add_model_flags(Command& command, ModelOptions& model) {
+  const Flag shapes =
+      command.add("--input_shape", &model.input_shapes, "Sizes of the inputs: \"NAME:1,3,224,224;OTHER:1,8\"");
+  command.add("--threads", &model.threads, "Threads to use (default: JUMAR_THREADS, or all cores)").within(1, 1024);
+  add_plugins(command, model.plugins);
+  return shapes.accepted_by([](const std::string& text) { atc::parse_input_shapes(text); });
+}
+
+void add_plugins(Command& command, std::vector<std::string>& plugins) {
+  command.add("--plugin", &plugins, "A library of custom operators; may be repeated")
+      .shown_as("FILE.so")
+      .one_value_each();
+}
+
+Flag add_inputs(Command& command, std::vector<std::string>& inputs) {
+  return command.add("-i,--input", &inputs, "An input; NAME= is optional if the model has only one")
+      .shown_as("NAME=FILE.npy");
+}
 
 CompiledModel open_model(const ModelOptions& options) {
   load_plugins(options.plugins);
@@ -70,6 +104,12 @@ std::vector<Tensor> read_inputs(const std::vector<Port>& ports, const std::vecto
             tensors[index].type());
   }
   return tensors;
+}
+
+void make_up_inputs(const std::vector<Port>& ports, std::vector<Tensor>& inputs) {
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (!inputs[index].present()) inputs[index] = made_up_input(ports[index], index + 1);
+  }
 }
 
 TensorTypes types_of(const std::vector<Tensor>& tensors) {

@@ -11,6 +11,19 @@
 
 namespace jumar::cli {
 
+struct ModelOptions {
+  std::string path;
+  std::string input_shapes;  // as atc's --input_shape
+  int threads = 0;           // 0 for the shared pool
+  std::vector<std::string> plugins;
+};
+
+void add_model(Command& command, ModelOptions& model);  // MODEL, and the flags below
+// --threads, --plugin and --input_shape, which it returns.
+Flag add_model_flags(Command& command, ModelOptions& model);
+void add_plugins(Command& command, std::vector<std::string>& plugins);
+Flag add_inputs(Command& command, std::vector<std::string>& inputs);
+
 CompiledModel open_model(const ModelOptions& options);
 // The graph for `inputs`, of which any may be absent. A model with gears is fixed to the first gear that fits.
 Graph choose_shapes(CompiledModel model, std::span<const Tensor> inputs = {});
@@ -30,6 +43,9 @@ class LoadedModel {
 
 // Reads each NAME=FILE.npy, or a bare FILE.npy when there is one port, to its port's place. The others stay absent.
 std::vector<Tensor> read_inputs(const std::vector<Port>& ports, const std::vector<std::string>& arguments);
+
+// Makes up the absent ones: floats from -1 to 1, uint8 from 0 to 255, and the rest 0 or 1. Always the same values.
+void make_up_inputs(const std::vector<Port>& ports, std::vector<Tensor>& inputs);
 
 TensorTypes types_of(const std::vector<Tensor>& tensors);
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "commands.h"
+#include "model.h"
 #include "ops/plugin/plugin.h"
 #include "ops/registry.h"
 #include "plan/operator_tiers.h"
@@ -10,6 +11,11 @@
 
 namespace jumar::cli {
 namespace {
+
+struct OpsOptions {
+  std::vector<std::string> plugins;
+  bool json = false;
+};
 
 std::vector<std::string> type_names(TypeSet types) {
   const std::string text = to_string(types);
@@ -35,8 +41,6 @@ std::string short_type_list(TypeSet types) {
   return join(words, ", ");
 }
 
-}  // namespace
-
 int ops(const OpsOptions& options) {
   load_plugins(options.plugins);
   std::vector<Json> items;
@@ -59,4 +63,14 @@ int ops(const OpsOptions& options) {
   return kDone;
 }
 
+void declare(Command& command) {
+  OpsOptions& options = command.runs(ops);
+  add_plugins(command, options.plugins);
+  command.add_json(options.json);
+}
+
+const CommandRegistration kCommand({"ops", "List the operators, with their types and kernels", "--plugin libmine.so",
+                                    declare});
+
+}  // namespace
 }  // namespace jumar::cli

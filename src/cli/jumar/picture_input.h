@@ -6,13 +6,26 @@
 #include <span>
 
 #include "base/function_ref.h"
-#include "commands.h"
 #include "graph/graph.h"
 #include "media/resize.h"
 #include "media/to_tensor.h"
 #include "ops/image/aipp_settings.h"
 
 namespace jumar::cli {
+
+// What is empty, 0 or false is left to the preset.
+struct PictureOptions {
+  std::string preset;
+  std::string resize;
+  std::string filter;
+  std::string mean;
+  std::string deviation;
+  double scale = 0;
+  bool bgr = false;
+  bool rgb = false;
+};
+std::vector<double> parse_channel_values(const std::string& text);  // none, one or three
+std::vector<int64_t> parse_resize(const std::string& text);         // none, the shorter side, or width and height
 
 class PictureInput {
  public:

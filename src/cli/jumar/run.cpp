@@ -8,6 +8,13 @@
 #include "report.h"
 
 namespace jumar::cli {
+namespace {
+
+struct RunOptions {
+  ModelOptions model;
+  std::vector<std::string> inputs;
+  std::string output_folder;
+};
 
 int run(const RunOptions& options) {
   CompiledModel stored = open_model(options.model);
@@ -42,4 +49,17 @@ int run(const RunOptions& options) {
   return kDone;
 }
 
+void declare(Command& command) {
+  RunOptions& options = command.runs(run);
+  add_model(command, options.model);
+  add_inputs(command, options.inputs);
+  command.add("-o,--output", &options.output_folder, "The folder for 0.npy, 1.npy, ... in output order")
+      .shown_as("DIR")
+      .required();
+}
+
+const CommandRegistration kCommand({"run", "Run a model on .npy files",
+                                    "model.om --input data=picture.npy --output results", declare});
+
+}  // namespace
 }  // namespace jumar::cli
