@@ -8,7 +8,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Rooms.cmake)
 
 # In the order of docs/architecture.md: a room may use only rooms before it.
-foreach(room base graph ops import om passes compiler kernels backends plan runtime media api cli)
+foreach(room base graph ops import om passes compiler kernels backends plan analysis runtime media api cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${room}/CMakeLists.txt)
     add_subdirectory(src/${room})
   endif()

@@ -1,4 +1,4 @@
-jumar_room(USES runtime media compiler)
+jumar_room(USES analysis runtime media compiler)
 target_include_directories(jumar_api PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
 add_library(ascendcl SHARED)

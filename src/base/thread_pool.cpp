@@ -9,6 +9,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "base/arithmetic.h"
@@ -16,6 +17,7 @@
 #include "base/environment.h"
 #include "base/log.h"
 #include "base/thread_count.h"
+#include "base/trace.h"
 
 namespace jumar {
 namespace {
@@ -89,18 +91,23 @@ class ThreadPool::Crew {
       shares_[worker].next.store(divide_up(count * worker, size), std::memory_order_relaxed);
       shares_[worker].end = divide_up(count * (worker + 1), size);
     }
+    const bool is_traced = is_traced_ = trace::is_on();
+    if (is_traced) activity_ = trace::this_thread().activity;
     task_ = &task;
     announce();
     work(0, task);
     // Only workers that joined are waited for: one that is asleep or has lost its core holds nobody up.
     task_ = nullptr;
     for (int spins = 1; joined_ != 0; ++spins) relax(spins);
+    if (!is_traced) return;
+    for (Share& share : shares_) trace::this_thread().helped += std::exchange(share.busy, 0);
   }
 
  private:
   struct alignas(128) Share {
     std::atomic<int64_t> next = 0;
     int64_t end = 0;
+    int64_t busy = 0;  // nanoseconds of this share's worker, in a traced round
   };
 
   void announce() {
@@ -122,6 +129,15 @@ class ThreadPool::Crew {
         if (index < share.end) task(index, worker);
       }
     }
+  }
+
+  void help(int worker, Task task) noexcept {
+    if (!is_traced_) return work(worker, task);
+    const int64_t start = trace::now();
+    work(worker, task);
+    const int64_t end = trace::now();
+    shares_[worker].busy += end - start;
+    trace::add({trace::Kind::work, activity_, start, end});
   }
 
   // Each run in progress computes on its own thread. So that there are no more busy threads than cores, one worker
@@ -157,7 +173,7 @@ class ThreadPool::Crew {
       seen = round_;
       if (stopping_) return;
       ++joined_;
-      if (const Task* task = task_) work(worker, *task);
+      if (const Task* task = task_) help(worker, *task);
       --joined_;
     }
   }
@@ -168,6 +184,8 @@ class ThreadPool::Crew {
   std::atomic<int> sleepers_ = 0;
   std::atomic<int> aside_ = 0;
   std::atomic<bool> stopping_ = false;
+  bool is_traced_ = false;  // these two belong to `task_`
+  trace::Activity activity_;
   alignas(128) std::vector<Share> shares_;
   const std::atomic<int>& runs_;
   const int fork_depth_ = fork_depth();

@@ -11,7 +11,7 @@ endfunction()
 
 set(rooms jumar_base jumar_graph jumar_ops jumar_import jumar_om jumar_passes jumar_compiler)
 jumar_command(atc ${rooms})
-jumar_command(jumar ${rooms} jumar_plan jumar_media CLI11::CLI11 nlohmann_json::nlohmann_json)
+jumar_command(jumar ${rooms} jumar_plan jumar_analysis jumar_media CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # Parsing flags and printing JSON need no speed, and both libraries take three times as long to optimise as to compile.
 set_source_files_properties(jumar/main.cpp jumar/json.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -61,6 +61,7 @@ class MemoryPlanner {
       plan.values.push_back({root.base, root.offset + nest.offset, nest.pitch});
     }
     plan.arena_bytes = arena_.size();
+    plan.blocks = std::move(blocks_);
     return plan;
   }
 
@@ -69,6 +70,7 @@ class MemoryPlanner {
     Location location;
     size_t last_use = 0;
     bool holds_arena = false;
+    size_t block = 0;
   };
 
   bool is_planned(ValueId id) const { return graph_.tensor(id).present() && !graph_.is_constant(id); }
@@ -118,6 +120,11 @@ class MemoryPlanner {
     return kNoValue;
   }
 
+  size_t take_block(size_t bytes, size_t node, bool is_scratch) {
+    blocks_.push_back({arena_.take(bytes), bytes, node, node, is_scratch});
+    return blocks_.size() - 1;
+  }
+
   // Returns the place of the node's scratch memory.
   Location place_operands(size_t index) {
     const Node& node = graph_.nodes[index];
@@ -125,13 +132,14 @@ class MemoryPlanner {
       if (!is_planned(id) || root(id).location.base != Location::kNowhere) continue;
       const ValueId donor = id == node.outputs[0] ? reusable_input(index) : kNoValue;
       if (donor != kNoValue) root(donor).holds_arena = false;
-      root(id).location = {Location::kArena,
-                           donor != kNoValue ? root(donor).location.offset : arena_.take(root_bytes(id))};
+      root(id).block = donor != kNoValue ? root(donor).block : take_block(root_bytes(id), index, false);
+      blocks_[root(id).block].last_node = root(id).last_use;
+      root(id).location = {Location::kArena, blocks_[root(id).block].offset};
       root(id).holds_arena = true;
     }
     Location scratch;
     if (const size_t bytes = bindings_[index].scratch_bytes; bytes > 0) {
-      scratch = {Location::kArena, arena_.take(bytes)};
+      scratch = {Location::kArena, blocks_[take_block(bytes, index, true)].offset};
       arena_.give_back(scratch.offset, bytes);
     }
     for (const auto* ids : {&node.inputs, &node.outputs}) {
@@ -149,6 +157,7 @@ class MemoryPlanner {
   Nesting nesting_;
   std::vector<Root> roots_;  // by value; only the roots' entries are used
   ArenaLayout arena_;
+  std::vector<MemoryPlan::Block> blocks_;
 };
 
 }  // namespace

@@ -28,6 +28,15 @@ struct MemoryPlan {
   std::vector<Location> scratch;  // by node
   std::vector<bool> is_elided;    // by node: its outputs are in place without running it
   size_t arena_bytes = 0;
+
+  struct Block {
+    size_t offset;
+    size_t bytes;
+    size_t first_node;
+    size_t last_node;  // SIZE_MAX if it holds an output
+    bool is_scratch;
+  };
+  std::vector<Block> blocks;  // all that were taken from the arena
 };
 
 // `bindings` has one entry for each node; it is empty for views and dynamic steps.

@@ -1,6 +1,7 @@
 // What a Plan is made of: written by the planner, read by the executor.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -52,6 +53,12 @@ struct Plan::Parts {
   size_t dynamic_slots = 0;
   ThreadPool* pool = nullptr;
   std::shared_ptr<WorkspacePool> workspaces;
+
+  // For profiles.
+  std::string name;  // the graph's
+  std::vector<ArenaBlock> blocks;
+  double planning_seconds = 0;
+  mutable std::atomic<uint64_t> watcher_note = 0;  // the run watcher's own, to know the plan again
 };
 
 }  // namespace jumar

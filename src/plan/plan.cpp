@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "plan/parts.h"
+#include "plan/run_watcher.h"
 
 namespace jumar {
 namespace {
@@ -29,7 +30,9 @@ class Run {
 
   void execute(std::span<double> step_seconds) {
     const ThreadPool::KeepAwake awake(*parts_.pool);
-    if (step_seconds.empty()) {
+    if (const RunWatcher watcher = run_watcher.load(std::memory_order_acquire); watcher && step_seconds.empty()) {
+      watcher(parts_, [this](size_t index) { execute(parts_.steps[index]); });
+    } else if (step_seconds.empty()) {
       for (const Step& step : parts_.steps) execute(step);
     } else {
       execute_timed(step_seconds);

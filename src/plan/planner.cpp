@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/trace.h"
 #include "plan/dynamic_step.h"
 #include "plan/parts.h"
 #include "plan/quantized_weights.h"
@@ -17,6 +18,29 @@ TensorTypes types_of(std::span<const Tensor> tensors) {
   TensorTypes types;
   for (const Tensor& tensor : tensors) types.push_back(tensor.type());
   return types;
+}
+
+Attributes plain_attributes(const Node& node) {
+  Attributes plain;
+  for (const Attribute& attribute : node.attributes) {
+    const bool is_large = std::holds_alternative<Tensor>(attribute.content) ||
+                          std::holds_alternative<std::shared_ptr<const Graph>>(attribute.content);
+    if (!is_large) plain.set(attribute);
+  }
+  return plain;
+}
+
+// The same blocks, with their lifetimes counted in steps.
+std::vector<ArenaBlock> blocks_by_step(const MemoryPlan& memory, const std::vector<bool>& is_step) {
+  std::vector<size_t> steps_before{0};  // each node, and the end
+  for (const bool runs : is_step) steps_before.push_back(steps_before.back() + (runs ? 1 : 0));
+  std::vector<ArenaBlock> blocks;
+  for (const MemoryPlan::Block& block : memory.blocks) {
+    const size_t first = steps_before[block.first_node];
+    const size_t end = steps_before[std::min(block.last_node, is_step.size() - 1) + 1];
+    if (first < end) blocks.push_back({block.offset, block.bytes, first, end - 1, block.is_scratch});
+  }
+  return blocks;
 }
 
 class Planner {
@@ -55,6 +79,8 @@ class Planner {
       }
       parts_->step_infos.push_back(std::move(infos[index]));
     }
+    parts_->name = graph_.name;
+    parts_->blocks = blocks_by_step(memory_, is_step);
     describe_ports();
     release_dynamic_values();
     parts_->memory = {weights_.bytes(), memory_.arena_bytes};
@@ -73,6 +99,7 @@ class Planner {
     std::vector<Tensor> outputs = graph_.tensors(node.outputs);
     const Problem problem{{node, inputs, outputs}, options_.isa, options_.pool->size(), weights_};
     info = {.op = node.op, .nodes = node.merged, .inputs = types_of(inputs), .outputs = types_of(outputs)};
+    info.attributes = plain_attributes(node);
     if (!node.name.empty()) info.nodes.insert(info.nodes.begin(), node.name);
     if (is_dynamic(node)) {
       info.kernel = info.tier = kDynamicTier;
@@ -181,10 +208,13 @@ class Planner {
 
 std::shared_ptr<const Plan> make_plan(Graph graph, const std::shared_ptr<Resources>& resources, WeightStore& weights,
                                       FoldCache* folds) {
+  const trace::Span span(trace::Kind::planning, "planning");
+  const int64_t start = trace::now();
   fold_constants(graph, folds);
   if (uses_cpu_kernels(resources->options)) rewrite_for_cpu(graph, resources->options.pool->size(), folds);
   std::unique_ptr<Plan::Parts> parts = Planner(graph, resources, weights).run();
   parts->workspaces = resources->workspaces;
+  parts->planning_seconds = static_cast<double>(trace::now() - start) * 1e-9;
   return std::make_shared<const Plan>(std::move(parts));
 }
 

@@ -49,6 +49,17 @@ struct StepInfo {
   static constexpr int kNoStep = -1;
   std::vector<int> producers;  // for each input, the last step that writes it
   std::string unfused;         // what kept an element-wise step out of the product before it
+  Attributes attributes;       // without tensors and subgraphs
+};
+
+// A part of the arena, and the steps from its first use to its last. It holds a step's scratch memory, or a value and
+// those that are views of it or overwrite it.
+struct ArenaBlock {
+  size_t offset = 0;
+  size_t bytes = 0;
+  size_t first_step = 0;
+  size_t last_step = 0;
+  bool is_scratch = false;
 };
 
 class Plan {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/trace.h"
 #include "runtime/device.h"
 #include "runtime/stream.h"
 #include "runtime/strict.h"
@@ -40,6 +41,11 @@ std::string kind_name(bool from_device, bool to_device) {
   return fmt::format("ACL_MEMCPY_{}_TO_{}", from_device ? "DEVICE" : "HOST", to_device ? "DEVICE" : "HOST");
 }
 
+const char* direction_of(const Copy& copy) {
+  if (copy.from_device) return copy.to_device ? "device to device" : "device to host";
+  return copy.to_device ? "host to device" : "host to host";
+}
+
 void check_kind(const Copy& copy) {
   const std::optional<int> from = device_holding(copy.source);
   const std::optional<int> to = device_holding(copy.target);
@@ -67,6 +73,7 @@ void copy_memory(const char* call, const Copy& copy, std::optional<Handle> strea
   const Side source(kSource, copy.source, copy.source_pitch, copy);
   const auto run = [copy, to = any_bytes(target.whole, kTarget).data(),
                     from = any_bytes(source.whole, kSource).data()] {
+    const trace::Span span(trace::Kind::copy, direction_of(copy), {copy.width * copy.height, copy.source, copy.target});
     for (size_t row = 0; row < copy.height; ++row) {
       std::memmove(to + row * copy.target_pitch, from + row * copy.source_pitch, copy.width);
     }

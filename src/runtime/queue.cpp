@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "base/thread_pool.h"
+#include "base/trace.h"
 #include "runtime/report.h"
 #include "runtime/strict.h"
 
@@ -146,6 +147,7 @@ std::vector<std::shared_ptr<Queue>> Queue::all() {
 void Queue::push(Task task) {
   ThreadPool::shared();  // a bad JUMAR_THREADS fails here
   const TaskId id = new_task_id(device_, id_);
+  trace::note(trace::Kind::launch, task.call, id.task);
   auto& scheduler = Scheduler::get();
   const std::lock_guard lock(scheduler.mutex);
   if (scheduler.threads == 0) scheduler.add_thread();

@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/trace.h"
 #include "runtime/immortal.h"
 
 namespace jumar::runtime {
@@ -51,6 +52,7 @@ bool process_reports(std::optional<std::chrono::milliseconds> timeout) {
     std::function<void()> callback = std::move(mailbox.callbacks.front());
     mailbox.callbacks.pop_front();
     lock.unlock();
+    const trace::Span span(trace::Kind::callback, "callback");
     callback();
     callback = nullptr;
     lock.lock();

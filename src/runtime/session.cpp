@@ -1,5 +1,6 @@
 #include "runtime/session.h"
 
+#include <algorithm>
 #include <mutex>
 #include <nlohmann/json.hpp>
 
@@ -21,9 +22,22 @@ struct Session {
   Phase phase = Phase::fresh;
 };
 
-void read_config(const std::string& path) {
-  const std::string text = read_text_file(path);
-  if (trim(text).empty()) return;
+void gather(const nlohmann::json& value, const std::string& path, Settings& settings, int depth = 0) {
+  constexpr int kDeepest = 16;
+  if (depth > kDeepest) fail(Misuse::bad_config, "the setting '{}' is nested too deeply", path);
+  if (value.is_structured()) {
+    for (const auto& item : value.items()) {
+      gather(item.value(), path.empty() ? item.key() : path + "/" + item.key(), settings, depth + 1);
+    }
+  } else if (!value.is_null()) {
+    settings[path] = value.is_string() ? value.get<std::string>() : value.dump();
+  }
+}
+
+// By key.
+std::map<std::string_view, Settings> read_config(const std::string& path, std::span<const ConfigKey> keys) {
+  const std::string text = path.empty() ? "" : read_text_file(path);
+  if (trim(text).empty()) return {};
   nlohmann::json config;
   try {
     config = nlohmann::json::parse(text);
@@ -31,14 +45,23 @@ void read_config(const std::string& path) {
     fail(Misuse::bad_config, "'{}' is not valid JSON: {}", path, error.what());
   }
   if (!config.is_object()) fail(Misuse::bad_config, "'{}' must hold a JSON object, such as {{}}", path);
+  std::map<std::string_view, Settings> settings;
   for (auto entry = config.begin(); entry != config.end(); ++entry) {
-    if (!entry->empty()) log(LogLevel::warning, "'{}': the setting '{}' has no effect in Jumar", path, entry.key());
+    if (entry->empty()) continue;
+    const auto key = std::ranges::find(keys, entry.key(), &ConfigKey::name);
+    if (key == keys.end()) {
+      log(LogLevel::warning, "'{}': the setting '{}' has no effect in Jumar", path, entry.key());
+      continue;
+    }
+    if (!entry->is_object()) fail(Misuse::bad_config, "'{}': '{}' must hold a JSON object", path, key->name);
+    gather(*entry, "", settings[key->name]);
   }
+  return settings;
 }
 
 }  // namespace
 
-void initialize(const std::string& config_path) {
+void initialize(const std::string& config_path, std::span<const ConfigKey> keys) {
   auto& session = immortal<Session>();
   const std::lock_guard lock(session.mutex);
   if (session.phase == Phase::initialized) fail(Misuse::already_initialized, "this process has called it already");
@@ -47,7 +70,8 @@ void initialize(const std::string& config_path) {
   device_count();
   strict_mode();
   load_plugins();
-  if (!config_path.empty()) read_config(config_path);
+  std::map<std::string_view, Settings> settings = read_config(config_path, keys);
+  for (const ConfigKey& key : keys) key.apply(settings[key.name]);
   session.phase = Phase::initialized;
 }
 

@@ -2,12 +2,25 @@
 // on both sides of it.
 #pragma once
 
+#include <map>
+#include <span>
 #include <string>
+#include <string_view>
 
 namespace jumar::runtime {
 
-// Checks the JUMAR_* variables and the JSON file at `config_path`, unless that is empty.
-void initialize(const std::string& config_path);
+// What a key of the config file holds, by path: {"a": "on", "list": [{"b": 2}]} gives "a" and "list/0/b". Numbers and
+// booleans come as text. Nulls, and empty lists and objects, are left out.
+using Settings = std::map<std::string, std::string>;
+
+struct ConfigKey {
+  std::string_view name;
+  // Called in every session, without settings if the file lacks the key. If it fails, so does aclInit.
+  void (*apply)(const Settings&);
+};
+
+// Checks the JUMAR_* variables, and applies the JSON file at `config_path`, unless that is empty.
+void initialize(const std::string& config_path, std::span<const ConfigKey> keys = {});
 // In strict mode it fails on leaks, but the session ends all the same.
 void finalize();
 

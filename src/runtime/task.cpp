@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/thread_pool.h"
+#include "base/trace.h"
 #include "runtime/device.h"
 #include "runtime/misuse.h"
 
@@ -57,6 +58,7 @@ std::exception_ptr run_task(const Task& task, const TaskId& id, Handle context) 
   try {
     // As a run in progress, the task gets a core that the pool's workers leave to it.
     const ThreadPool::KeepAwake awake(ThreadPool::shared());
+    const trace::Span span(trace::Kind::task, task.call, {id.task}, id.stream);
     task.run();
   } catch (...) {
     failure = named_failure(task, id);

@@ -8,6 +8,7 @@
 
 #include "acl/acl.h"
 #include "base/log.h"
+#include "base/trace.h"
 #include "runtime/handle.h"
 
 namespace jumar::api {
@@ -19,6 +20,7 @@ const char* take_recent_error();
 
 template <typename Body>
 aclError guard(const Body& body, LogLevel level = LogLevel::error, const char* function = __builtin_FUNCTION()) {
+  const trace::Span span(trace::Kind::call, function);
   try {
     body();
     return ACL_SUCCESS;

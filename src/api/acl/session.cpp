@@ -12,6 +12,9 @@ using namespace jumar::api;
 
 namespace {
 
+// The keys of aclInit's config file that have an effect.
+const std::initializer_list<runtime::ConfigKey> kConfigKeys = {};
+
 LogLevel to_log_level(aclLogLevel level) {
   if (level == ACL_DEBUG) return LogLevel::debug;
   if (level == ACL_INFO) return LogLevel::info;
@@ -21,7 +24,7 @@ LogLevel to_log_level(aclLogLevel level) {
 }  // namespace
 
 aclError aclInit(const char* config_path) {
-  return guard([&] { runtime::initialize(config_path != nullptr ? config_path : ""); });
+  return guard([&] { runtime::initialize(config_path != nullptr ? config_path : "", kConfigKeys); });
 }
 
 aclError aclFinalize() { return guard(runtime::finalize); }

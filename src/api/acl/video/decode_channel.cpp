@@ -115,6 +115,7 @@ void DecodeChannel::stop() {
 }
 
 void DecodeChannel::work() {
+  pthread_setname_np(pthread_self(), "jumar-decoder");
   std::unique_lock lock(mutex_);
   for (;;) {
     changed_.wait(lock, [&] { return !jobs_.empty() || is_stopping_; });
@@ -130,6 +131,7 @@ void DecodeChannel::work() {
 }
 
 void DecodeChannel::run(const Job& job) {
+  const trace::Span span(trace::Kind::media, "decode a video frame");
   const auto receiver = [&](int64_t ticket, const media::DecodedPicture& picture) { answer(ticket, picture); };
   if (job.frame.empty()) {
     decoder_->finish(receiver);

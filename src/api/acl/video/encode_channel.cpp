@@ -84,6 +84,7 @@ EncodeChannel::EncodeChannel(EncodeChannelDesc& desc) : desc_(desc), callbacks_(
 void EncodeChannel::send(acldvppPicDesc* input, bool as_key_frame, void* user_data) {
   callbacks_.throttle();
   const std::lock_guard lock(mutex_);
+  const trace::Span span(trace::Kind::media, "encode a video frame");
   media::convert(picture_of(described_by<PictureDesc>(not_null(input, "input"))), planar_->frame());
   const auto encoded = encoder_->encode(planar_->frame(), std::exchange(starts_stream_, false) || as_key_frame);
   callbacks_.post(

@@ -1,0 +1,1 @@
+jumar_room(USES plan)
