@@ -29,20 +29,10 @@ void insert_in_order(std::vector<const Candidate*>& list, const Candidate* row) 
   list.insert(std::ranges::upper_bound(list, rank(row), {}, rank), row);
 }
 
-Binding ask(const Candidate& candidate, const Problem& problem) {
-  try {
-    return candidate.bind(problem);
-  } catch (const ValueUnknown&) {
-    return decline("an input that it needs in advance is computed at run time");
-  } catch (const Error& error) {
-    rethrow_within(problem.node().describe(), error);
-  }
-}
-
 }  // namespace
 
 std::string to_string(Tier tier) {
-  constexpr const char* kNames[] = {"tuned", "vector", "reference"};
+  constexpr const char* kNames[] = {"tuned", "vector", "library", "reference"};
   return kNames[static_cast<size_t>(tier)];
 }
 
@@ -59,16 +49,6 @@ std::span<const Candidate* const> candidates_for(std::string_view op) {
 }
 
 std::span<const Candidate* const> all_candidates() { return table().all; }
-
-Choice choose_kernel(const Problem& problem) {
-  Choice choice;
-  for (const Candidate* candidate : candidates_for(problem.node().op)) {
-    Binding binding = ask(*candidate, problem);
-    if (binding.run) return {candidate, std::move(binding), std::move(choice.declined)};
-    choice.declined.push_back(fmt::format("{}: {}", candidate->name, binding.note));
-  }
-  return choice;
-}
 
 Binding bind_reference(const Call& call) {
   Node node = call.node();

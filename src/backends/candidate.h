@@ -23,6 +23,8 @@ struct Problem : Call {
   Isa isa;
   int threads;
   WeightStore& weights;
+  // One of Candidate::variants, which the kernel takes whatever its cost model says. Empty leaves the choice to that.
+  std::string_view variant;
 };
 
 // Where an operand lies during a run. The pointer may have any alignment that its element type allows.
@@ -55,8 +57,8 @@ using OperandMask = uint64_t;
 constexpr OperandMask operand_bit(size_t index) { return index < 64 ? OperandMask{1} << index : 0; }
 
 struct Binding {
-  // Must not allocate, and may run on several threads at once with different operands. It may throw an Error for bad
-  // data, such as an index out of range, but not from within the pool. Empty if the candidate declines.
+  // Must not allocate (a library may), and may run on several threads at once with different operands. It may throw an
+  // Error for bad data, such as an index out of range, but not from within the pool. Empty if the candidate declines.
   std::function<void(const Operands&)> run;
   std::string note;  // the choices that were made, such as a tile size, or the reason for declining
   size_t scratch_bytes = 0;
@@ -69,7 +71,7 @@ struct Binding {
 inline Binding decline(std::string reason) { return {.note = std::move(reason)}; }
 
 // In order of preference.
-enum class Tier : uint8_t { tuned, vector, reference };
+enum class Tier : uint8_t { tuned, vector, library, reference };
 std::string to_string(Tier tier);
 
 struct Candidate {
@@ -84,6 +86,10 @@ struct Candidate {
   std::span<const std::string_view> benchmarks;  // sizes from real models
   // The largest error that the test allows, relative to the largest magnitude in the reference's output.
   double tolerance = 0;
+  std::string_view library;  // for Tier::library, its name in backends/library.h
+  // Names the other algorithms or tiles that it has for a problem, the most promising first, for `jumar tune` to time.
+  // The kernel test runs them too.
+  std::vector<std::string> (*variants)(const Problem&) = nullptr;
 };
 
 struct CandidateRegistration {
@@ -93,14 +99,6 @@ struct CandidateRegistration {
 // In the order in which they are asked. The reference kernel is not among them.
 std::span<const Candidate* const> candidates_for(std::string_view op);
 std::span<const Candidate* const> all_candidates();
-
-struct Choice {
-  const Candidate* candidate = nullptr;  // null if all declined
-  Binding binding;
-  std::vector<std::string> declined;  // "name: reason"
-};
-// Asks the node's candidates in turn.
-Choice choose_kernel(const Problem& problem);
 
 // Runs the operator's reference kernel. It accepts everything and, alone among kernels, allocates while it runs.
 Binding bind_reference(const Call& call);

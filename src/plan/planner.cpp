@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/choice.h"
+#include "backends/library.h"
 #include "base/trace.h"
 #include "plan/dynamic_step.h"
 #include "plan/parts.h"
@@ -114,7 +116,7 @@ class Planner {
     }
     info.cost = cost_of(problem);
 
-    Choice choice = uses_cpu_kernels(options_) ? choose_kernel(problem) : Choice();
+    Choice choice = uses_cpu_kernels(options_) ? choose(problem) : Choice();
     info.declined = std::move(choice.declined);
     if (choice.candidate == nullptr) {
       info.kernel = info.tier = to_string(Tier::reference);
@@ -124,6 +126,11 @@ class Planner {
     info.tier = to_string(choice.candidate->tier);
     info.note = choice.binding.note;
     return std::move(choice.binding);
+  }
+
+  Choice choose(const Problem& problem) const {
+    const std::string backend = to_string(options_.backend);
+    return choose_kernel(problem, {.library = backend, .is_own_only = options_.backend == Backend::cpu});
   }
 
   // The plan's own copy of a constant, which outlives the model's file.
@@ -211,7 +218,10 @@ std::shared_ptr<const Plan> make_plan(Graph graph, const std::shared_ptr<Resourc
   const trace::Span span(trace::Kind::planning, "planning");
   const int64_t start = trace::now();
   fold_constants(graph, folds);
-  if (uses_cpu_kernels(resources->options)) rewrite_for_cpu(graph, resources->options.pool->size(), folds);
+  const ProgramOptions& options = resources->options;
+  if (uses_cpu_kernels(options)) {
+    rewrite_for_cpu(graph, options.pool->size(), folds, /*for_library=*/is_library(to_string(options.backend)));
+  }
   std::unique_ptr<Plan::Parts> parts = Planner(graph, resources, weights).run();
   parts->workspaces = resources->workspaces;
   parts->planning_seconds = static_cast<double>(trace::now() - start) * 1e-9;

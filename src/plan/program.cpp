@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/library.h"
 #include "base/environment.h"
 #include "plan/plan_cache.h"
 #include "plan/planner.h"
@@ -9,6 +10,8 @@
 
 namespace jumar {
 namespace {
+
+constexpr std::string_view kBackendNames[] = {"auto", "reference", "cpu", "onednn", "arm_compute"};
 
 bool has_static_inputs(const Graph& graph) {
   return std::ranges::all_of(graph.inputs, [](const Port& port) { return port.static_type().has_value(); });
@@ -32,9 +35,14 @@ void check_input_types(const std::vector<Port>& ports, const TensorTypes& types)
 
 }  // namespace
 
+std::string to_string(Backend backend) { return std::string(kBackendNames[static_cast<size_t>(backend)]); }
+
 Backend default_backend() {
-  static constexpr std::string_view kNames[] = {"auto", "reference", "cpu"};
-  return static_cast<Backend>(environment_choice("JUMAR_BACKEND", kNames).value_or(0));
+  const auto backend = static_cast<Backend>(environment_choice("JUMAR_BACKEND", kBackendNames).value_or(0));
+  if (const std::string name = to_string(backend); is_library(name) && library_state(name).module == nullptr) {
+    fail(ErrorKind::unsupported, "JUMAR_BACKEND is '{}', but {}", name, library_state(name).absence);
+  }
+  return backend;
 }
 
 struct Program::State {

@@ -16,9 +16,13 @@
 
 namespace jumar {
 
-// `reference` runs the graph as it stands, on reference kernels alone.
-enum class Backend : uint8_t { automatic, reference, cpu };
+// `reference` runs the graph as it stands, on reference kernels alone. `cpu` has Jumar's own kernels by their cost
+// models, and `automatic` follows the tuning bank first. A library gets every node that it accepts.
+enum class Backend : uint8_t { automatic, reference, cpu, onednn, arm_compute };
+std::string to_string(Backend backend);
 Backend default_backend();  // from JUMAR_BACKEND
+
+class Tuning;
 
 struct ProgramOptions {
   Backend backend = default_backend();
@@ -28,6 +32,7 @@ struct ProgramOptions {
   // program and its plans. What does not fit is allocated.
   std::span<std::byte> weight_memory;
   std::span<std::byte> work_memory;
+  Tuning* tuning = nullptr;  // in place of the tuning bank; it must outlive the program
 };
 
 struct MemoryNeeds {
@@ -39,12 +44,13 @@ struct StepInfo {
   std::string op;
   std::vector<std::string> nodes;  // the model's nodes behind this step
   std::string kernel;
-  std::string tier;                   // "tuned", "vector", "reference", or "dynamic" if shapes depend on data
+  std::string tier;                   // a Tier, or "dynamic" if shapes depend on data
   std::string note;                   // what the kernel chose
   std::vector<std::string> declined;  // "kernel: reason" for each that was asked first
   TensorTypes inputs;                 // of undefined element type where omitted or unknown
   TensorTypes outputs;
   Cost cost;
+  std::string problem;  // its key in the tuning bank, if ProgramOptions::tuning is given and kernels compete for it
 
   static constexpr int kNoStep = -1;
   std::vector<int> producers;  // for each input, the last step that writes it

@@ -5,7 +5,7 @@
 
 namespace jumar {
 
-void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds) {
+void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds, bool for_library) {
   // Passes that add values leave their types, and any folding, to the propagate() after them.
   keep_quantized(graph);
   lower_quantized(graph);
@@ -21,9 +21,11 @@ void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds) {
   fuse_attention(graph);
   fuse_epilogues(graph);
   fuse_quantization(graph);
-  gate_weights(graph);
-  use_fft_tiles(graph);
-  fuse_depth_first(graph, threads);
+  if (!for_library) {
+    gate_weights(graph);
+    use_fft_tiles(graph);
+    fuse_depth_first(graph, threads);
+  }
   fuse_elementwise(graph);
 }
 

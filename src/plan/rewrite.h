@@ -8,7 +8,8 @@ namespace jumar {
 
 class FoldCache;
 
-void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds);
+// `for_library` leaves out those that would take convolutions away from a library's kernels.
+void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds, bool for_library = false);
 
 // Leaves 8-bit tensors as they are where a model dequantises them only to pick elements or to map each to another.
 void keep_quantized(Graph& graph);

@@ -109,7 +109,7 @@ void compare(const Tensor& actual, const Tensor& expected, double tolerance) {
 }
 
 void run_in_layout(const Binding& binding, const KernelCase& problem, std::span<const Tensor> expected,
-                   const Layout& layout, ThreadPool& pool, double tolerance) {
+                   const Layout& layout, ThreadPool& pool, const Candidate& row) {
   // The gaps differ, so that a kernel which takes one operand's pitch for another's fails.
   const auto gap = [](bool wide, OperandMask pitched, size_t index, int64_t least) -> int64_t {
     return wide && (pitched & operand_bit(index)) != 0 ? least + 2 * static_cast<int64_t>(index) : 0;
@@ -143,11 +143,11 @@ void run_in_layout(const Binding& binding, const KernelCase& problem, std::span<
 
   const int64_t allocations_before = allocations;
   binding.run({inputs.data(), outputs.data(), scratch.data(), pool});
-  require(allocations == allocations_before, "it allocated while it ran");
+  require(allocations == allocations_before || row.tier == Tier::library, "it allocated while it ran");
 
   for (size_t index = 0; index < outputs.size(); ++index) {
     if (!placed_outputs[index]) continue;
-    compare(placed_outputs[index]->read(), expected[index], tolerance);
+    compare(placed_outputs[index]->read(), expected[index], row.tolerance);
     require(placed_outputs[index]->gaps_are_untouched(), "it wrote between the rows of output {}", index);
   }
   for (size_t index = 0; index < inputs.size(); ++index) {
@@ -231,7 +231,7 @@ void check_kernel(const Candidate& row, const KernelCase& problem) {
           where +=
               fmt::format(" ({}){}{}{}", binding.note, layout.wide_inputs ? ", pitched inputs" : "",
                           layout.wide_outputs ? ", pitched outputs" : "", layout.in_place >= 0 ? ", in place" : "");
-          run_in_layout(binding, problem, expected, layout, pool, row.tolerance);
+          run_in_layout(binding, problem, expected, layout, pool, row);
         }
       } catch (const Error& error) {
         ADD_FAILURE() << where << ": " << error.what();

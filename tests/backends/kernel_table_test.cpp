@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "backends/kernel_check.h"
+#include "backends/library.h"
 #include "base/log.h"
 
 namespace jumar {
@@ -18,6 +19,9 @@ class KernelTable : public testing::Test {
   void TestBody() override {
     ASSERT_FALSE(row_.tests.empty()) << "the row lists no tests";
     if (supported_isas().empty()) GTEST_SKIP() << "this CPU runs no SIMD kernels";
+    if (row_.tier == Tier::library && library_state(row_.library).module == nullptr) {
+      GTEST_SKIP() << library_state(row_.library).absence;
+    }
     for (const std::string_view example : row_.tests) {
       SCOPED_TRACE(std::string(example));
       log(LogLevel::debug, "{}", example);

@@ -1,6 +1,5 @@
 # The loader belongs to the media room. Everything that calls FFmpeg is in a module of its own, which is optional.
 target_sources(jumar_media PRIVATE video.cpp)
-target_link_libraries(jumar_media PUBLIC ${CMAKE_DL_LIBS})
 
 find_package(PkgConfig QUIET)
 if(PkgConfig_FOUND)

@@ -1,37 +1,23 @@
 #include "media/video/video.h"
 
 #include <dlfcn.h>
-#include <link.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/error.h"
+#include "base/module_path.h"
 #include "media/video/module.h"
 
 namespace jumar::media {
 namespace {
 
-namespace fs = std::filesystem;
-
-// The library or the command that holds this code, with links followed. It is found as the process starts, because
-// the loader may know it by a relative path, and programs change their working directory.
-const fs::path* const kOwnFile = [] {
-  Dl_info info{};
-  link_map* map = nullptr;
-  const bool in_library = dladdr1(&kOwnFile, &info, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) != 0 &&
-                          map != nullptr && map->l_name[0] != '\0';
-  std::error_code error;
-  return new fs::path(fs::canonical(in_library ? map->l_name : "/proc/self/exe", error));
-}();
-
 const VideoModule& load_module() {
-  const fs::path folder = kOwnFile->parent_path();
-  const fs::path file = (folder.filename() == "bin" ? folder.parent_path() / "lib64" : folder) / "libjumar_video.so";
-  if (std::error_code error; folder.empty() || !fs::exists(file, error)) {
+  const std::string file = module_path("libjumar_video.so");
+  if (access(file.c_str(), F_OK) != 0) {
     fail(ErrorKind::unsupported,
          "video needs '{}', which is built only where FFmpeg's development packages are installed: run ./dev build",
-         file.native());
+         file);
   }
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, "jumar_video_module") : nullptr;

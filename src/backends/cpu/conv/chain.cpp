@@ -10,6 +10,7 @@
 #include <tuple>
 #include <utility>
 
+#include "backends/choice.h"
 #include "backends/cpu/conv/strips.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
