@@ -93,6 +93,8 @@ struct IntegerProductKernels {
   IntegerProduct (*dense)();  // the fastest form that this CPU has
   IntegerProduct widened;
   IntegerProduct depthwise;
+  // The panel's epilogue alone, on aligned sums whose rows are as long as the widest panel.
+  void (*finish)(const IntegerPanel& panel, int32_t* sums, int64_t first_row, int64_t rows);
 };
 
 }  // namespace jumar::kernels

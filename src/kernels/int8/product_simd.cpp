@@ -276,7 +276,8 @@ constexpr IntegerProductKernels kProducts{kLanes,
                                           kTileRows,
                                           dense,
                                           {Form::widened, multiply<Form::widened>},
-                                          {Form::depthwise, multiply<Form::depthwise>}};
+                                          {Form::depthwise, multiply<Form::depthwise>},
+                                          finish};
 
 }  // namespace
 }  // namespace jumar::kernels::HWY_NAMESPACE

@@ -97,11 +97,8 @@ bool has_few_large_pairs(const Problem& problem, const ConvShape& shape) {
   return large <= kMostLarge;
 }
 
-IntegerWeights::IntegerWeights(const Problem& problem, const ConvShape& shape, const TapRuns& runs,
-                               const kernels::IntegerProductKernels& kernels, kernels::IntegerProduct::Form form)
-    : lanes(kernels.lanes),
-      segment_words(divide_up(runs.length, word_elements(form))),
-      depth_words(segment_words * std::ssize(runs.offsets)) {
+IntegerPanels::IntegerPanels(const ConvShape& shape, const kernels::IntegerProductKernels& kernels,
+                             kernels::IntegerProduct::Form form) {
   const int64_t elements = word_elements(form);
   const int64_t groups = elements == 1 ? 1 : shape.groups;
   const int64_t columns = shape.output_channels / groups;
@@ -116,7 +113,15 @@ IntegerWeights::IntegerWeights(const Problem& problem, const ConvShape& shape, c
       slots += end - begin;
     }
   }
+}
 
+IntegerWeights::IntegerWeights(const Problem& problem, const ConvShape& shape, const TapRuns& runs,
+                               const kernels::IntegerProductKernels& kernels, kernels::IntegerProduct::Form form)
+    : IntegerPanels(shape, kernels, form),
+      lanes(kernels.lanes),
+      segment_words(divide_up(runs.length, word_elements(form))),
+      depth_words(segment_words * std::ssize(runs.offsets)) {
+  const int64_t elements = word_elements(form);
   const Tensor& source = problem.input(kWeightsInput);
   const uint8_t flip = source.element() == DataType::int8 ? 0x80 : 0;
   const std::vector<int32_t> given =
@@ -139,8 +144,8 @@ IntegerWeights::IntegerWeights(const Problem& problem, const ConvShape& shape, c
   if (form == kernels::IntegerProduct::Form::byte_pairs)
     extras_stride = 1 + depth_words * (kernels::kExtraHead + lanes);
   const auto pack = elements == 4 ? pack_column<4> : elements == 2 ? pack_column<2> : pack_column<1>;
-  std::string layout =
-      fmt::format("integers {} {} {} {} {} ", static_cast<int>(form), kernels.lanes, groups, runs.length, by_rows);
+  std::string layout = fmt::format("integers {} {} {} {} {} ", static_cast<int>(form), kernels.lanes, shape.groups,
+                                   runs.length, by_rows);
   for (const int32_t zero : given) layout += static_cast<char>(zero);
   packed = problem.weights.pack<int32_t>(
       source, layout, slots * (depth_words + 1) + slots / lanes * extras_stride, [&](int32_t* target) {

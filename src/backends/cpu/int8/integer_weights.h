@@ -18,7 +18,8 @@ inline int64_t word_elements(kernels::IntegerProduct::Form form) {
 // Whether byte pairs would need so few extra words that they are faster than widening, judging by a sample.
 bool has_few_large_pairs(const Problem& problem, const ConvShape& shape);
 
-struct IntegerWeights {
+// The output channels, cut into panels.
+struct IntegerPanels {
   struct Panel {
     int64_t group;
     int64_t channel;  // the first that it reads
@@ -27,6 +28,14 @@ struct IntegerWeights {
     int64_t slot;  // its place in the arrays that have an entry for each column, in which it fills whole vectors
   };
 
+  IntegerPanels(const ConvShape& shape, const kernels::IntegerProductKernels& kernels,
+                kernels::IntegerProduct::Form form);
+
+  std::vector<Panel> panels;
+  int64_t slots = 0;
+};
+
+struct IntegerWeights : IntegerPanels {
   IntegerWeights(const Problem& problem, const ConvShape& shape, const TapRuns& runs,
                  const kernels::IntegerProductKernels& kernels, kernels::IntegerProduct::Form form);
 
@@ -37,11 +46,9 @@ struct IntegerWeights {
   const int32_t* extras_of(const Panel& panel) const { return column_sums() + extras_offset(panel); }
   int64_t extras_offset(const Panel& panel) const { return slots + panel.slot / lanes * extras_stride; }
 
-  std::vector<Panel> panels;
   int64_t lanes;
   int64_t segment_words;
   int64_t depth_words;
-  int64_t slots = 0;
   int64_t extras_stride = 0;  // room for the longest list of one vector
   std::shared_ptr<const int32_t> packed;
   // A weight less its zero point may not fit in a byte. Unless these are empty, each sum is therefore too large by its

@@ -1,6 +1,7 @@
 // nhwc.IntegerConv, dense, grouped or depthwise, and jumar.IntegerLinear, which is a pointwise one.
 #include <algorithm>
 
+#include "backends/cpu/int8/integer_winograd.h"
 #include "backends/cpu/int8/requantization.h"
 #include "backends/cpu/product/packed_weights.h"
 #include "backends/cpu/streaming.h"
@@ -219,6 +220,7 @@ Binding bind_product(const Problem& problem) {
   if (extent_pixels(*shape) > INT32_MAX) return decline("the padded input has more than 2^31 pixels");
   const int64_t depth = problem.value(kWeightsInput).count() / shape->output_channels;
   if (depth == 0 || depth > kDeepestIntegerProduct) return decline("the depth is zero, or its sums could overflow");
+  if (suits_integer_winograd(problem, *shape)) return bind_integer_winograd(problem, *shape);
 
   const auto& kernels = kernels::kernels_for<kernels::IntegerProductKernels>(problem.isa);
   const bool is_depthwise = shape->groups > 1 && shape->is_depthwise();
@@ -256,6 +258,14 @@ constexpr std::string_view kTests[] = {
     // Weights of which a few pairs could saturate.
     "jumar.IntegerLinear u8[19,999]~250,255 const:i8[999,43]~-70,70",
     "nhwc.IntegerConv u8[1,9,8,26]~250,255 const:u8[24,26,3,3]~58,198 _ _ _ u8(3) u8(120) pads=[1,1,1,1]",
+    // For Winograd tiles. The second has nearly the largest sums that they allow, and the last two have too much.
+    "nhwc.IntegerConv u8[2,11,14,32]~0,255 const:u8[21,32,3,3]~0,255 _ _ _ u8(77) const:u8[21]~28,227 pads=[1,2,0,1]",
+    "nhwc.IntegerConv u8[1,10,18,64]~254,255 const:u8[3,64,3,3]~0,1 _ _ _ _ u8(227)",
+    "nhwc.IntegerConv i8[1,43,27,32]~-128,127 const:i8[40,32,3,3]~-1,1 _ _ _ i8(-3) _ f32(1) f32(1) "
+    "i8[1,43,27,40]~-128,127 to=3 scale=32.0 zero=-3 addend_scale=16.0 addend_zero=-7 sum_scale=32.0 sum_zero=1 "
+    "pads=[1,1,1,1]",
+    "nhwc.IntegerConv u8[1,10,18,96]~254,255 const:u8[3,96,3,3]~0,1 _ _ _ _ u8(227)",
+    "nhwc.IntegerConv u8[1,10,18,32]~0,255 const:u8[3,32,3,3]~255,255",
     "nhwc.IntegerConv u8[2,31,1]~0,255 const:i8[1,1,5]~-128,127 pads=[4,0]",
     "nhwc.IntegerConv u8[2,29,17,83]~0,255 const:u8[83,1,3,3]~0,255 _ _ _ u8[]~9,99 const:u8[83]~0,255 group=83 "
     "pads=[1,1,1,1]",

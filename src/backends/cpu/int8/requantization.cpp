@@ -14,7 +14,7 @@ using Output = kernels::SumsEpilogue::Output;
 
 }  // namespace
 
-Requantization::Requantization(const Problem& problem, const IntegerWeights& weights, Binding& binding)
+Requantization::Requantization(const Problem& problem, const IntegerPanels& weights, Binding& binding)
     : floats_(problem),
       has_scale_per_column_(problem.has_input(kWeightScales) && problem.input(kWeightScales).count() > 1),
       scales_offset_(reserve_scratch(binding, weights.slots)),
@@ -56,7 +56,7 @@ Requantization::Requantization(const Problem& problem, const IntegerWeights& wei
   fixed_.sum_high = in_steps(attributes.real("sum_high", INFINITY), "sum_");
 }
 
-void Requantization::prepare(const Operands& operands, const IntegerWeights& weights) const {
+void Requantization::prepare(const Operands& operands, const IntegerPanels& weights) const {
   if (fixed_.kind == Output::sums) return;
   float* scales = scratch_at(operands, scales_offset_);
   float* bias = scratch_at(operands, bias_offset_);
@@ -67,7 +67,7 @@ void Requantization::prepare(const Operands& operands, const IntegerWeights& wei
   const float* weight_scales = operands.input(kWeightScales);
   const int64_t step = has_scale_per_column_ ? 1 : 0;
   const float* given_bias = operands.input(kBiasInput);
-  for (const IntegerWeights::Panel& panel : weights.panels) {
+  for (const IntegerPanels::Panel& panel : weights.panels) {
     for (int64_t n = 0; n < panel.columns; ++n) {
       scales[panel.slot + n] = input_scale * weight_scales[(panel.column + n) * step] * inverse_scale;
       if (given_bias != nullptr) bias[panel.slot + n] = given_bias[panel.column + n] * inverse_scale;
@@ -75,7 +75,7 @@ void Requantization::prepare(const Operands& operands, const IntegerWeights& wei
   }
 }
 
-kernels::SumsEpilogue Requantization::at(const Operands& operands, const IntegerWeights::Panel& panel,
+kernels::SumsEpilogue Requantization::at(const Operands& operands, const IntegerPanels::Panel& panel,
                                          int64_t row) const {
   kernels::SumsEpilogue epilogue = fixed_;
   const int64_t element_bytes = fixed_.kind == Output::sums || fixed_.kind == Output::floats ? 4 : 1;
@@ -96,7 +96,7 @@ kernels::SumsEpilogue Requantization::at(const Operands& operands, const Integer
   return epilogue;
 }
 
-void Requantization::activate(const Operands& operands, const IntegerWeights::Panel& panel, int64_t row,
+void Requantization::activate(const Operands& operands, const IntegerPanels::Panel& panel, int64_t row,
                               int64_t rows) const {
   if (fixed_.kind != Output::floats) return;
   const int64_t pitch = operands.outputs[0].pitch;

@@ -9,13 +9,13 @@ namespace jumar::cpu {
 class Requantization {
  public:
   // Notes in `binding` its scratch memory and what it allows of the operands.
-  Requantization(const Problem& problem, const IntegerWeights& weights, Binding& binding);
+  Requantization(const Problem& problem, const IntegerPanels& weights, Binding& binding);
 
   // Fills the scratch memory with each column's scale and bias, which may depend on the input.
-  void prepare(const Operands& operands, const IntegerWeights& weights) const;
-  kernels::SumsEpilogue at(const Operands& operands, const IntegerWeights::Panel& panel, int64_t row) const;
+  void prepare(const Operands& operands, const IntegerPanels& weights) const;
+  kernels::SumsEpilogue at(const Operands& operands, const IntegerPanels::Panel& panel, int64_t row) const;
   // Applies an activation that is no clamp to the rows that the kernel has just written.
-  void activate(const Operands& operands, const IntegerWeights::Panel& panel, int64_t row, int64_t rows) const;
+  void activate(const Operands& operands, const IntegerPanels::Panel& panel, int64_t row, int64_t rows) const;
 
  private:
   Epilogue floats_;
