@@ -5,6 +5,7 @@ option(JUMAR_TESTS "Build the tests and the kernel benchmarks" OFF)
 option(JUMAR_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Toolchain.cmake)
+include(cmake/Precompiled.cmake)
 include(cmake/Rooms.cmake)
 
 # In the order of docs/architecture.md: a room may use only rooms before it.

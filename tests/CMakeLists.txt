@@ -3,6 +3,7 @@ find_package(GTest REQUIRED)
 # The tests' own code needs no speed, and GoogleTest's macros are slow to optimise.
 add_compile_options(-O0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+jumar_precompile(tests HEADERS <gtest/gtest.h> LIBRARIES GTest::gtest_main)
 
 # jumar_test(library...) makes one test program from the *_test.cpp files below the current folder.
 function(jumar_test)
@@ -11,6 +12,7 @@ function(jumar_test)
   add_executable(${name}_test ${sources})
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gtest_main)
+  jumar_use_precompiled(${name}_test tests)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,8 @@ Entry = dict[str, str]
 CLANG_TIDY = Path(sys.executable).parent / "clang-tidy"
 # The commands are GCC's: its warning options mean nothing here, and warnings are the compiler's job.
 FLAGS = ["--quiet", "--extra-arg=-w", "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Qunused-arguments"]
+# Clang cannot read GCC's precompiled headers.
+PRECOMPILED = re.compile(r' -include (\S*cmake_pch\.hxx|"[^"]*cmake_pch\.hxx")')
 
 
 def entries_to_check(database: list[Entry], build: Path) -> dict[Path, Entry]:
@@ -27,7 +30,7 @@ def entries_to_check(database: list[Entry], build: Path) -> dict[Path, Entry]:
     for entry in sorted(database, key=preference):
         source = Path(entry["directory"], entry["file"]).resolve()
         if not source.is_relative_to(build):
-            chosen.setdefault(source, entry)
+            chosen.setdefault(source, {**entry, "command": PRECOMPILED.sub("", entry["command"])})
     return chosen
 
 

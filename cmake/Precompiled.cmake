@@ -1,0 +1,32 @@
+# Reading the standard library's headers takes more than half of a typical file's compile time, so they are precompiled.
+# A compiler cache cannot store such compilations, and does better without. tools/tidy.py drops the precompiled header,
+# so a file that lacks an include of its own still fails the lint.
+if(CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
+find_package(fmt REQUIRED)
+
+# jumar_precompile(name [OPTIONS option...] [HEADERS header...] [LIBRARIES library...])
+#
+# Makes jumar_precompiled_<name>. Targets that are compiled with the same options take it with jumar_use_precompiled().
+function(jumar_precompile name)
+  cmake_parse_arguments(arg "" "" "OPTIONS;HEADERS;LIBRARIES" ${ARGN})
+  set(target jumar_precompiled_${name})
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/empty.cpp)
+  target_compile_options(${target} PRIVATE ${arg_OPTIONS})
+  target_link_libraries(${target} PRIVATE fmt::fmt ${arg_LIBRARIES})
+  target_precompile_headers(
+    ${target} PRIVATE <algorithm> <array> <atomic> <cmath> <condition_variable> <cstring> <filesystem> <functional>
+    <map> <memory> <mutex> <numeric> <optional> <span> <string> <thread> <variant> <vector> <fmt/core.h> ${arg_HEADERS})
+endfunction()
+
+function(jumar_use_precompiled target name)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM jumar_precompiled_${name})
+  endif()
+endfunction()
+
+jumar_precompile(cold)
+jumar_precompile(hot OPTIONS $<$<CONFIG:Release>:-O2>)
