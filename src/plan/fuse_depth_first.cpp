@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "graph/edit.h"
 #include "ops/fused/epilogue.h"
+#include "ops/reduce/reduce.h"
 #include "ops/registry.h"
 #include "plan/rewrite.h"
 
@@ -39,24 +40,49 @@ class ChainFinder {
       if (!is_cheap(layers)) {
         // The chain must be cut, and that costs least where the image is smallest.
         layers.pop_back();
-        const auto smallest = std::ranges::min_element(layers.rbegin(), layers.rend(), {}, &Layer::output_bytes);
-        if (smallest != layers.rend() && smallest.base() > layers.begin() + 1)
-          layers.erase(smallest.base(), layers.end());
+        if (layers.size() > 1) {
+          const auto smallest = std::ranges::min_element(layers.rbegin(), layers.rend() - 1, {}, &Layer::output_bytes);
+          const bool first_is_far_smaller = 2 * layers[0].output_bytes < smallest->output_bytes;
+          layers.erase(first_is_far_smaller ? layers.begin() + 1 : smallest.base(), layers.end());
+        }
         break;
       }
       const ValueId image = node->outputs[0];
       node = edges_.only_consumer(image);
       if (node == nullptr || node->input(0) != image) break;
-      if (std::cmp_less_equal(graph_.tensor(image).bytes() / threads_, cache_sizes().level2 / 2)) break;
+      if (stays_in_cache(image)) break;
     }
-    if (layers.size() < 2) return;
+    Node* mean = layers.empty() ? nullptr : mean_of_pixels(layers.back().node->outputs[0]);
+    if (layers.size() < 2 && mean == nullptr) return;
     std::vector<Node*> members;
     members.reserve(layers.size());
     for (const Layer& layer : layers) members.push_back(layer.node);
     fuse_into_body(graph_, members, "nhwc.Chain");
+    if (mean != nullptr) add_means(*members.back(), *mean);
   }
 
  private:
+  bool stays_in_cache(ValueId image) const {
+    return std::cmp_less_equal(graph_.tensor(image).bytes() / threads_, cache_sizes().level2 / 2);
+  }
+
+  // The pooling of a squeeze-and-excite block, if it would have to fetch the image again.
+  Node* mean_of_pixels(ValueId image) const {
+    if (stays_in_cache(image)) return nullptr;
+    for (Node* node : edges_.consumers(image)) {
+      if (node->op != "ReduceMean" || node->inputs[0] != image) continue;
+      if (node->input(1) != kNoValue && !graph_.tensor(node->input(1)).has_data()) continue;
+      if (reduced_axes(Call(*node, graph_.tensors(node->inputs))) == Shape{1, 2}) return node;
+    }
+    return nullptr;
+  }
+
+  static void add_means(Node& chain, Node& mean) {
+    chain.attributes.set({"keepdims", int64_t{mean.attributes.flag("keepdims", true)}});
+    chain.outputs.push_back(mean.outputs[0]);
+    absorb(chain, mean);
+  }
+
   std::optional<Layer> as_layer(Node& node) const {
     if (!node.op.starts_with("nhwc.") || graph_.tensor(node.output(0)).count() == 0) return std::nullopt;
     const std::vector<Tensor> inputs = graph_.tensors(node.inputs);
@@ -95,7 +121,7 @@ class ChainFinder {
     // Where every cut would send a huge image through memory, even buffers that overflow L2 are the better choice.
     const int64_t cut_bytes =
         std::ranges::min(layers.first(std::max<size_t>(layers.size() - 1, 1)), {}, &Layer::output_bytes).output_bytes;
-    const int64_t budget = std::max(cpu::strip_buffer_budget(), cut_bytes / 4);
+    const int64_t budget = std::max(cpu::strip_buffer_budget(), cut_bytes / 3);
     return std::cmp_less_equal(weight_bytes, cache_sizes().level2 / 4) && buffer_bytes <= budget &&
            repeated <= kMostRepeated * flops && layers.back().window.height.output >= 4 * bands;
   }

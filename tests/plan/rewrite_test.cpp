@@ -118,6 +118,19 @@ TEST(Rewrite, LargeInvertedResidualRunsDepthFirst) {
   expect_steps(net, "nhwc.Chain");
 }
 
+TEST(Rewrite, ChainAddsUpItsChannels) {
+  for (const int64_t keepdims : {0, 1}) {
+    ChannelsLastNet net;
+    const ValueId x = net.transpose(net.input({2, cache_sizes().level2 / 4096 + 1, 31, 4}), {0, 3, 1, 2});
+    const ValueId wide = net.add("Relu", {net.conv(net.conv(x, 67), 67, 3, 1, 67)});
+    net.finish(wide);
+    const ValueId means = net.add("ReduceMean", {wide, net.list({2, 3})}, {{"keepdims", keepdims}});
+    keepdims != 0 ? net.finish(means) : net.output(means);
+    EXPECT_EQ(steps_of(net), "nhwc.Chain");
+    expect_matches_reference(net);
+  }
+}
+
 TEST(Rewrite, ChannelGateScalesTheWeights) {
   ChannelsLastNet net;
   net.finish(net.conv(net.add("Mul", {net.input({1, 9, 1, 1}), net.conv(net.image(12, 4), 9)}), 5));

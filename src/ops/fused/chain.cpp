@@ -1,5 +1,6 @@
 // Chains of nodes that run as one, made by fuse_into_body() for a plan: jumar.Elementwise of element-wise nodes, and
 // nhwc.Chain of convolutions and pooling. The `body` has one output, no constants, and a placeholder for every value.
+// With `keepdims`, an nhwc.Chain has a second output: the ReduceMean of the first over its height and width.
 #include "graph/builder.h"
 #include "ops/registry.h"
 
@@ -15,7 +16,12 @@ TensorTypes chain_shape(const Call& call) {
     require(call.input(index).type() == expected, "input {} is {}, but its body takes {}", index,
             call.input(index).type(), expected);
   }
-  return {body.tensor(body.outputs[0].value).type()};
+  const TensorType& result = body.tensor(body.outputs[0].value).type();
+  if (!call.attributes().has("keepdims")) return {result};
+  require(result.shape.size() == 4, "only an image has means, but its body gives {}", result);
+  Shape means = {result.shape[0], result.shape[3]};
+  if (call.attributes().flag("keepdims")) means.insert(means.begin() + 1, 2, 1);
+  return {result, {result.element, means}};
 }
 
 std::vector<ValueId> expand_chain(const Call& call, Builder& builder, const std::vector<ValueId>& inputs) {
@@ -28,7 +34,10 @@ std::vector<ValueId> expand_chain(const Call& call, Builder& builder, const std:
     outer[node.outputs[0]] = builder.add(node.op, std::move(operands), node.attributes);
     builder.graph().nodes.back().version = node.version;
   }
-  return {outer[body.outputs[0].value]};
+  const ValueId result = outer[body.outputs[0].value];
+  if (!call.attributes().has("keepdims")) return {result};
+  return {result, builder.add("ReduceMean", {result, builder.list({1, 2})},
+                              {{"keepdims", call.attributes().integer("keepdims")}})};
 }
 
 int64_t chain_flops(const Call& call) {
@@ -44,7 +53,8 @@ int64_t chain_flops(const Call& call) {
 Operator chain(std::string_view name) {
   return {.name = name,
           .inputs = {1, kVariadic},
-          .attributes = "body",
+          .outputs = {1, 2},
+          .attributes = "body keepdims",
           .shape = chain_shape,
           .expand = expand_chain,
           .flops = chain_flops};

@@ -3,7 +3,7 @@
 // the rows that the next strip needs again are moved to the front.
 //
 // A strip is an ordinary, smaller problem, bound through the kernel table. So any kernel can be a layer, and a run just
-// plays a list of calls.
+// plays a list of calls. If the chain gives the means of its channels too, each strip is added up as it is finished.
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -15,6 +15,8 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "kernels/dispatch.h"
+#include "kernels/reduce/reduce.h"
 #include "ops/fused/epilogue.h"
 
 namespace jumar::cpu {
@@ -41,8 +43,8 @@ struct Task {
   size_t kernel;
   int64_t input_row;
   int64_t output_row;
-  int64_t residual_row;
-  Rows kept;  // of the output buffer, to be moved to its front first
+  Rows fresh;  // of the layer's whole output
+  Rows kept;   // of the output buffer, to be moved to its front first
 };
 
 struct Chain {
@@ -53,13 +55,43 @@ struct Chain {
   int64_t buffer_bytes = 0;
   int64_t thread_bytes = 0;  // the buffers, then the kernels' own scratch memory
   ThreadPool* alone = nullptr;
+  const kernels::ReduceKernels* reduce = nullptr;  // null without means
+  // After the threads' memory, each band of each image has its share of the means, and room for a strip's.
+  int64_t shares_offset = 0;
+  int64_t share_bytes = 0;
 
   void operator()(const Operands& operands) const {
-    operands.pool.parallel_for(images * std::ssize(bands), [&](int64_t index, int worker) {
-      for (const Task& task : bands[index % std::ssize(bands)]) {
-        run(task, operands, index / std::ssize(bands), operands.scratch + worker * thread_bytes);
+    const int64_t band_count = std::ssize(bands);
+    const int64_t channels = layers.back().channels;
+    operands.pool.parallel_for(images * band_count, [&](int64_t index, int worker) {
+      if (reduce != nullptr) std::fill_n(share(operands, index), channels, 0.0F);
+      for (const Task& task : bands[index % band_count]) {
+        run(task, operands, index / band_count, operands.scratch + worker * thread_bytes);
+        if (reduce != nullptr && task.layer + 1 == layers.size()) {
+          add_up(task.fresh, operands.outputs[0], index / band_count, share(operands, index));
+        }
       }
     });
+    for (int64_t image = 0; reduce != nullptr && image < images; ++image) {
+      const kernels::LineSet shares{share(operands, image * band_count), channels, band_count,
+                                    share_bytes / kFloatBytes};
+      reduce->reduce_columns({kernels::Fold::sum}, shares, operands.output(1) + image * channels);
+    }
+  }
+
+  float* share(const Operands& operands, int64_t index) const {
+    return reinterpret_cast<float*>(operands.scratch + shares_offset + index * share_bytes);
+  }
+
+  void add_up(Rows rows, const Operand& output, int64_t image, float* means) const {
+    const auto& [height, width] = layers.back().window;
+    const int64_t channels = layers.back().channels;
+    const float* strip =
+        static_cast<const float*>(output.data) + (image * height.output + rows.begin) * width.output * output.pitch;
+    reduce->reduce_columns(
+        {kernels::Fold::sum, kernels::Finish::divide, static_cast<float>(height.output * width.output)},
+        {strip, channels, rows.count() * width.output, output.pitch}, means + channels);
+    for (int64_t channel = 0; channel < channels; ++channel) means[channel] += means[channels + channel];
   }
 
   void run(const Task& task, const Operands& operands, int64_t image, std::byte* scratch) const {
@@ -78,7 +110,7 @@ struct Chain {
     inputs[0] = task.layer == 0 ? in_tensor(inputs[0], height.input, width.input, task.input_row)
                                 : in_buffer(layers[task.layer - 1], task.input_row);
     if (Operand& residual = inputs[kResidualInput]; residual.data != nullptr) {
-      residual = in_tensor(residual, height.output, width.output, task.residual_row);
+      residual = in_tensor(residual, height.output, width.output, task.fresh.begin);
     }
     if (task.kept.count() > 0) {
       std::memmove(in_buffer(layer, 0).data, in_buffer(layer, task.kept.begin).data,
@@ -102,11 +134,13 @@ class ChainBinder {
     chain_.images = problem_.output(0).dim(0);
     const int64_t rows = problem_.output(0).dim(1);
     const int64_t bands = std::min(rows, divide_up(problem_.threads, chain_.images));
+    const bool has_means = problem_.attributes().has("keepdims");
+    const int64_t summed_bytes = has_means ? chain_.layers.back().row_bytes() : 0;
     int64_t strip = divide_up(rows, bands);
     if (place_buffers(2) > cache_sizes().level2 * 3 / 4) {
       strip = std::min(strip, kRowsBeyondL2);
     } else {
-      while (place_buffers(strip) > strip_buffer_budget() && strip > 2) --strip;
+      while (place_buffers(strip) + strip * summed_bytes > strip_buffer_budget() && strip > 2) --strip;
     }
     strip = divide_up(divide_up(rows, bands), divide_up(divide_up(rows, bands), strip));
     chain_.thread_bytes = chain_.buffer_bytes = place_buffers(strip);
@@ -116,7 +150,12 @@ class ChainBinder {
         return decline("a layer has no fast kernel");
     }
     binding_.note = fmt::format("{} in strips of {} rows", join(kernel_names_, ", "), strip);
-    binding_.scratch_bytes = problem_.threads * chain_.thread_bytes;
+    chain_.shares_offset = problem_.threads * chain_.thread_bytes;
+    if (has_means) {
+      chain_.reduce = &kernels::kernels_for<kernels::ReduceKernels>(problem_.isa);
+      chain_.share_bytes = round_up(2 * chain_.layers.back().channels * kFloatBytes, kAlignment);
+    }
+    binding_.scratch_bytes = chain_.shares_offset + chain_.images * bands * chain_.share_bytes;
     binding_.run = std::move(chain_);
     return std::move(binding_);
   }
@@ -186,7 +225,7 @@ class ChainBinder {
         const int64_t output_row = is_last ? fresh.begin : kept.count();
         held[index] = wanted;
         wanted = chain_.layers[index].window.inputs(fresh);
-        tasks.insert(tasks.begin() + first_task, {index, *kernel, wanted.begin, output_row, fresh.begin, kept});
+        tasks.insert(tasks.begin() + first_task, {index, *kernel, wanted.begin, output_row, fresh, kept});
       }
     }
     return true;
