@@ -36,6 +36,9 @@ struct DepthwiseRows {
   float low;
   float high;
   bool fetches_ahead;  // for an input beyond L2: the hardware does not follow the order in which it is read
+  // All the weights, if they are not in the cache yet; else no taps.
+  const float* cold_weights;
+  int64_t cold_taps;
 };
 
 struct DepthwiseKernels {

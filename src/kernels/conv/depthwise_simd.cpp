@@ -147,8 +147,8 @@ struct Slider {
 
 constexpr float kNoBias[kLanes] = {};
 
-// For whole vectors of channels.
-template <int Rows, int Stride, bool Clamps>
+// For whole vectors of channels. It applies no limit, the lower one or both.
+template <int Rows, int Stride, int Limits>
 HWY_NOINLINE void slide(const DepthwiseRows& job, const DepthwiseRow& row, const Patch& patch) {
   const int64_t first_column = patch.begin * Stride - job.pad;
   const bool has_last_column = (patch.end - 1) * Stride - job.pad + 2 < job.input_width;
@@ -173,7 +173,7 @@ HWY_NOINLINE void slide(const DepthwiseRows& job, const DepthwiseRow& row, const
     };
     float* output = row.output + patch.begin * output_pitch + channel;
     const auto put = [&](Floats sum) HWY_ATTR {
-      store(Clamps ? clamp(sum, low, high) : sum, output);
+      store(Limits == 0 ? sum : Limits == 1 ? at_least(sum, low) : clamp(sum, low, high), output);
       step(output, output_pitch);
     };
     slider.offset = first_column * slider.pitch + channel;
@@ -228,11 +228,12 @@ void convolve_three_wide(const DepthwiseRows& job, const DepthwiseRow& row, cons
   if (row.addend != nullptr || row.count < 2 || row.count > 3) return convolve_blocks<3, Stride>(job, row, patch);
   const int64_t whole_end = patch.channel_end & -kLanes;
   const Patch whole{patch.begin, patch.end, patch.channel, whole_end};
-  const bool clamps = job.low != -kInfinity || job.high != kInfinity;
   if (row.count == 2) {
-    slide<2, Stride, true>(job, row, whole);
+    slide<2, Stride, 2>(job, row, whole);
+  } else if (job.high != kInfinity) {
+    slide<3, Stride, 2>(job, row, whole);
   } else {
-    clamps ? slide<3, Stride, true>(job, row, whole) : slide<3, Stride, false>(job, row, whole);
+    job.low != -kInfinity ? slide<3, Stride, 1>(job, row, whole) : slide<3, Stride, 0>(job, row, whole);
   }
   if (whole_end < patch.channel_end) {
     convolve_blocks<3, Stride>(job, row, {patch.begin, patch.end, whole_end, patch.channel_end});
@@ -262,6 +263,17 @@ HWY_INLINE void fetch(const DepthwiseRows& job, const DepthwiseRow& row, const P
   }
 }
 
+// This row's share of the next patch's weights. They come from main memory, in too many streams for the hardware.
+HWY_INLINE void fetch_weights(const DepthwiseRows& job, size_t row, int64_t channel) {
+  if (row == 0 && job.bias != nullptr) {
+    for (int64_t c = 0; c < kPatchChannels; c += kLineFloats) __builtin_prefetch(job.bias + channel + c);
+  }
+  for (auto tap = static_cast<int64_t>(row); tap < job.cold_taps; tap += std::ssize(job.rows)) {
+    const float* weights = job.cold_weights + tap * job.weight_pitch + channel;
+    for (int64_t c = 0; c < kPatchChannels; c += kLineFloats) __builtin_prefetch(weights + c);
+  }
+}
+
 void convolve(const DepthwiseRows& job) {
   const PatchFunction function = choose_function(job);
   for (Patch patch{}; patch.begin < job.output_width; patch.begin = patch.end) {
@@ -270,6 +282,7 @@ void convolve(const DepthwiseRows& job) {
     for (patch.channel = 0; patch.channel < job.channels; patch.channel = patch.channel_end) {
       patch.channel_end = std::min(patch.channel + kPatchChannels, job.channels);
       for (size_t i = 0; i < job.rows.size(); ++i) {
+        if (patch.begin == 0 && patch.channel_end < job.channels) fetch_weights(job, i, patch.channel_end);
         if (job.fetches_ahead && i + 1 < job.rows.size()) fetch(job, job.rows[i + 1], patch);
         function(job, job.rows[i], patch);
       }

@@ -16,6 +16,9 @@ constexpr int kWidestVectors = kRegisters == 32 ? 4 : 3;
 constexpr int tile_rows(int vectors) { return std::min(8, (kRegisters - vectors - 1) / vectors); }
 
 constexpr int64_t kLineFloats = 16;
+// A single row with less depth than this reads its weights in order, and fetches so many floats ahead.
+constexpr int64_t kShortestStreams = 256;
+constexpr int64_t kRowLookAhead = 2048;
 constexpr bool kHasCheapMasks = HWY_TARGET == HWY_AVX3;
 // Steps along the depth in one turn of the loop. A core whose other hardware thread is busy issues three instructions
 // a cycle, and with tiles of only 12 vectors the loop's own instructions would then take a fifth of the time.
@@ -146,6 +149,38 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& p, Sweep& sweep, int64_t fi
   sweep.prefetch = prefetch;
 }
 
+// One row is as fast as its weights arrive, and a core fetches four streams half again as fast as one.
+template <int Vectors>
+HWY_NOINLINE void multiply_row(const PanelProduct& p, const float* bias) {
+  constexpr int kStreams = 4;
+  constexpr int64_t kWidth = Vectors * kLanes;
+  const float* a = p.a + p.segments[0] + (p.a_rows != nullptr ? p.a_pitch * p.a_rows[0] : 0);
+  const int64_t length = p.segment_length / kStreams;
+  const bool is_long = p.segment_length >= kShortestStreams;
+  Floats sums[kStreams][1][Vectors];
+  JUMAR_UNROLL
+  for (int i = 0; i < kStreams * Vectors; ++i) {
+    sums[i / Vectors][0][i % Vectors] = i < Vectors ? load(bias + i * kLanes) : splat(0);
+  }
+  const auto add = [&](int stream, int64_t k) HWY_ATTR {
+    JUMAR_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      sums[stream][0][v] = hn::MulAdd(splat(a[k]), load(p.b + k * kWidth + v * kLanes), sums[stream][0][v]);
+    }
+  };
+  for (int64_t k = 0; k < length; ++k) {
+    JUMAR_UNROLL
+    for (int stream = 0; stream < kStreams; ++stream) {
+      if (!is_long) __builtin_prefetch(p.b + (k * kStreams + stream) * kWidth + kRowLookAhead, 0, 2);
+      add(stream, is_long ? stream * length + k : k * kStreams + stream);
+    }
+  }
+  for (int64_t k = kStreams * length; k < p.segment_length; ++k) add(0, k);
+  JUMAR_UNROLL
+  for (int v = 0; v < Vectors; ++v) sums[0][0][v] = (sums[0][0][v] + sums[1][0][v]) + (sums[2][0][v] + sums[3][0][v]);
+  finish(p, sums[0], 0);
+}
+
 using TileFunction = void (*)(const PanelProduct&, Sweep&, int64_t, int64_t);
 
 template <int Vectors, int... RowsLessOne>
@@ -168,6 +203,11 @@ void multiply(const PanelProduct& p) {
   for (int64_t column = 0; column < p.columns; column += kLanes) {
     store(p.bias != nullptr ? load_first(p.bias + column, std::min(kLanes, p.columns - column)) : splat(0),
           bias + column);
+    if (p.bias != nullptr) __builtin_prefetch(p.bias + column + 2 * p.columns);  // a later panel's
+  }
+  if (p.rows == 1 && p.segment_count == 1) {
+    constexpr std::array kRows = {multiply_row<1>, multiply_row<2>, multiply_row<3>, multiply_row<kWidestVectors>};
+    return kRows[vectors - 1](p, bias);
   }
   // Tiles of two neighbouring heights, since a last tile of one or two rows would leave the FMA units waiting.
   const int64_t tiles = (p.rows + tile_rows(vectors) - 1) / tile_rows(vectors);

@@ -84,7 +84,9 @@ struct DepthwiseConv {
                        .addend_pitch = bound.residual_pitch,
                        .low = bound.clamp.alpha,
                        .high = bound.clamp.beta,
-                       .fetches_ahead = fetches_ahead});
+                       .fetches_ahead = fetches_ahead,
+                       .cold_weights = packed,
+                       .cold_taps = first_row == 0 ? shape.taps() : 0});
     bound.activate({rows[0].output, count * shape.width.output, shape.output_channels, pitch}, 0);
   }
 };

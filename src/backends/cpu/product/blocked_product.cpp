@@ -17,6 +17,12 @@ constexpr int64_t kTaskWork = int64_t{1} << 17;
 constexpr int64_t kFewRows = 48;
 constexpr int64_t kManyRows = 256;
 
+void activate_panel(const ProductOperands& operands, const BlockedProduct::Panel& panel, int64_t first_row,
+                    int64_t rows) {
+  float* c = operands.c + first_row * operands.c_pitch + panel.column;
+  operands.epilogue.activate({c, rows, panel.columns, operands.c_pitch}, panel.column);
+}
+
 }  // namespace
 
 BlockedProduct::BlockedProduct(const ProductShape& shape, Isa isa, int threads)
@@ -111,9 +117,17 @@ void BlockedProduct::run(const ProductOperands& operands, ThreadPool& pool) cons
 
 void BlockedProduct::run_rows(const ProductOperands& operands, int64_t first_row, int64_t rows) const {
   const FlushSubnormals flush;
+  if (rows == 1) {  // a panel's one or two vectors would each wait for the whole latency of the activation
+    for (const Panel& panel : panels_) multiply_panel(operands, panel, first_row, 1);
+    const int64_t columns = panels_.back().column + panels_.back().columns;
+    operands.epilogue.activate({operands.c + first_row * operands.c_pitch, 1, columns, operands.c_pitch}, 0);
+    return;
+  }
   for (const int64_t end = first_row + rows; first_row < end; first_row += block_rows_) {
-    for (const Panel& panel : panels_)
+    for (const Panel& panel : panels_) {
       multiply_panel(operands, panel, first_row, std::min(block_rows_, end - first_row));
+      activate_panel(operands, panel, first_row, std::min(block_rows_, end - first_row));
+    }
   }
 }
 
@@ -121,6 +135,7 @@ void BlockedProduct::run_panel(const ProductOperands& operands, const Panel& pan
                                int64_t rows) const {
   const FlushSubnormals flush;
   multiply_panel(operands, panel, first_row, rows);
+  activate_panel(operands, panel, first_row, rows);
 }
 
 void BlockedProduct::multiply_panel(const ProductOperands& operands, const Panel& panel, int64_t first_row,
@@ -156,7 +171,6 @@ void BlockedProduct::multiply_panel(const ProductOperands& operands, const Panel
     product.addend = product.c;
     product.addend_pitch = product.c_pitch;
   }
-  epilogue.activate({product.c, rows, panel.columns, product.c_pitch}, panel.column);
 }
 
 PackedWeights packed_matrix(const Problem& problem, const BlockedProduct& product, bool transposed, Binding& binding) {

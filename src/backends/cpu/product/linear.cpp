@@ -35,6 +35,7 @@ Binding bind_linear(const Problem& problem) {
 
 constexpr std::string_view kTests[] = {
     "jumar.Linear f32[1] const:f32[1,1]",
+    "jumar.Linear f32[1,303] const:f32[303,83] const:f32[83] f32[1,83] activation=Sigmoid",
     "jumar.Linear f32[1,37] const:f32[131,37] const:f32[131] transB=1",
     "jumar.Linear f32[2,19] f32[19,17] f32[17] f32[2,17] activation=Clip alpha=0.0 beta=0.5",
     "jumar.Linear f32[3,5] f32[40,5] _ f32[3,40] transB=1 activation=Swish",
