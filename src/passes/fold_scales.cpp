@@ -152,6 +152,7 @@ void fold_into(Graph& graph, const Edges& edges, Node& node, const Linear& linea
     if (keeps_add) {
       *chain.back() = {.name = chain.back()->name, .op = "Add", .inputs = {node.outputs[0], bias}, .outputs = {result}};
       chain.pop_back();
+      graph.values[node.outputs[0]].name.clear();  // it no longer holds the model's tensor of that name
     } else {
       node.inputs = {node.inputs[0], node.inputs[1], bias};
       node.attributes.erase("beta");

@@ -56,6 +56,7 @@ void merge_scales(Graph& graph) {
     // The later two stay, so that the edges still hold for a longer chain.
     second_mul->node->inputs = {first_mul->variable, graph.add_value(node.name + "/scale", std::move(scale))};
     node.inputs = {second_add->variable, graph.add_value(node.name + "/shift", std::move(shift))};
+    graph.values[second_add->variable].name.clear();  // it no longer holds the model's tensor of that name
     absorb(*second_mul->node, *first_mul->node);
     absorb(node, *first_add->node);
   }

@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "graph/edit.h"
+#include "graph/marks.h"
 #include "ops/control/control_flow.h"
 #include "ops/quantized/quantize.h"
 #include "ops/registry.h"
@@ -61,6 +62,8 @@ class Propagation {
     if (from == kNoValue) return;
     forwarded_.resize(graph_.values.size(), kNoValue);
     forwarded_[from] = to;
+    if (graph_.values[to].name.empty()) graph_.values[to].name = graph_.values[from].name;
+    pass_mark(graph_.values[from], graph_.values[to]);
   }
 
   void inline_in_place_of(const Node& node, const Graph& body, std::span<const ValueId> inputs) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/candidate.h"
+#include "graph/marks.h"
 #include "plan/memory_plan.h"
 #include "plan/program.h"
 #include "plan/workspace.h"
@@ -35,6 +36,14 @@ struct Step {
   std::vector<ValueId> last_uses;
 };
 
+// A marked value, for a TapListener.
+struct Tap {
+  Mark mark;
+  Source source;
+  size_t steps_before = 0;
+  bool is_from_step = false;  // the last of those wrote it
+};
+
 struct Plan::Parts {
   TensorTypes input_types;
   std::vector<std::optional<TensorType>> output_types;
@@ -46,6 +55,7 @@ struct Plan::Parts {
   std::vector<Step> steps;
   std::vector<StepInfo> step_infos;
   std::vector<Source> outputs;
+  std::vector<Tap> taps;          // in order of steps
   std::vector<Tensor> constants;  // that the steps' locations point to
 
   MemoryNeeds memory;

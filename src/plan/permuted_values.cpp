@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "graph/marks.h"
+
 namespace jumar {
 namespace {
 
@@ -34,6 +36,11 @@ PermutedValues::Form PermutedValues::form_of(ValueId id) const {
   return found != forms_.end() ? found->second : Form{id, identity_order(builder_.graph().tensor(id).rank())};
 }
 
+void PermutedValues::define(ValueId id, Form form) {
+  pass_mark(builder_.graph().values[id], builder_.graph().values[form.stored], form.order);
+  forms_[id] = std::move(form);
+}
+
 ValueId PermutedValues::define_new(ValueId id, const Shape& order) {
   const ValueId stored = builder_.graph().add_value(builder_.graph().values[id].name);
   define(id, {stored, order, true});
@@ -61,7 +68,10 @@ ValueId PermutedValues::in_order(ValueId id, const Shape& order) {
 }
 
 ValueId PermutedValues::plain(ValueId id) {
-  return forms_.contains(id) ? in_order(id, identity_order(builder_.graph().tensor(id).rank())) : id;
+  if (!forms_.contains(id)) return id;
+  const ValueId result = in_order(id, identity_order(builder_.graph().tensor(id).rank()));
+  pass_mark(builder_.graph().values[id], builder_.graph().values[result]);
+  return result;
 }
 
 }  // namespace jumar

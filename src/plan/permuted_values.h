@@ -24,7 +24,7 @@ class PermutedValues {
   explicit PermutedValues(Builder& builder) : builder_(builder) {}
 
   Form form_of(ValueId id) const;
-  void define(ValueId id, Form form) { forms_[id] = std::move(form); }
+  void define(ValueId id, Form form);
   // A new value that stands for `id` in the given order, for a node to write.
   ValueId define_new(ValueId id, const Shape& order);
 

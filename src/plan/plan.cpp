@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "plan/parts.h"
 #include "plan/run_watcher.h"
+#include "plan/taps.h"
 
 namespace jumar {
 namespace {
@@ -30,7 +31,10 @@ class Run {
 
   void execute(std::span<double> step_seconds) {
     const ThreadPool::KeepAwake awake(*parts_.pool);
-    if (const RunWatcher watcher = run_watcher.load(std::memory_order_acquire); watcher && step_seconds.empty()) {
+    if (!parts_.taps.empty() && TapListener::current() != nullptr) {
+      execute_tapped(*TapListener::current());
+    } else if (const RunWatcher watcher = run_watcher.load(std::memory_order_acquire);
+               watcher && step_seconds.empty()) {
       watcher(parts_, [this](size_t index) { execute(parts_.steps[index]); });
     } else if (step_seconds.empty()) {
       for (const Step& step : parts_.steps) execute(step);
@@ -84,6 +88,16 @@ class Run {
       step_seconds[index] = std::chrono::duration<double>(end - start).count();
       start = end;
     }
+  }
+
+  void execute_tapped(const TapListener& listener) {
+    size_t done = 0;
+    for (const Tap& tap : parts_.taps) {
+      while (done < tap.steps_before) execute(parts_.steps[done++]);
+      const StepInfo* step = tap.is_from_step ? &parts_.step_infos[done - 1] : nullptr;
+      listener.show(tap.mark, step, read(tap.source), tap.source.location.pitch);
+    }
+    while (done < parts_.steps.size()) execute(parts_.steps[done++]);
   }
 
   void execute(const Step& step) {

@@ -1,6 +1,7 @@
 #include "plan/planner.h"
 
 #include <algorithm>
+#include <set>
 
 #include "backends/choice.h"
 #include "backends/library.h"
@@ -84,6 +85,7 @@ class Planner {
     parts_->name = graph_.name;
     parts_->blocks = blocks_by_step(memory_, is_step);
     describe_ports();
+    add_taps(is_step);
     release_dynamic_values();
     parts_->memory = {weights_.bytes(), memory_.arena_bytes};
     parts_->pool = options_.pool;
@@ -187,6 +189,22 @@ class Planner {
       parts_->output_types.push_back(source.type);
       parts_->output_bytes.push_back(source.type ? source.type->bytes() : 0);
       parts_->has_static_outputs = parts_->has_static_outputs && source.type.has_value();
+    }
+  }
+
+  // A tensor that exists in several layouts is shown in the first.
+  void add_taps(const std::vector<bool>& is_step) {
+    std::set<ValueId> shown;
+    size_t steps = 0;
+    const auto add = [&](ValueId id, bool is_from_step) {
+      const std::optional<Mark> mark = id != kNoValue ? mark_of(graph_.values[id]) : std::nullopt;
+      if (mark && shown.insert(mark->tensor).second)
+        parts_->taps.push_back({*mark, source_of(id), steps, is_from_step});
+    };
+    for (const Port& port : graph_.inputs) add(port.value, false);
+    for (size_t index = 0; index < is_step.size(); ++index) {
+      if (is_step[index]) ++steps;
+      for (const ValueId id : graph_.nodes[index].outputs) add(id, is_step[index]);
     }
   }
 

@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "ops/plugin/plugin.h"
 #include "runtime/device.h"
+#include "runtime/dump.h"
 #include "runtime/misuse.h"
 #include "runtime/stream.h"
 
@@ -28,6 +29,7 @@ struct Model {
   std::unique_ptr<const Executable> executable;
   std::shared_ptr<const Signature> signature;
   ModelMemory memory;
+  std::shared_ptr<ModelDump> dump;
   std::atomic<int> queued_runs = 0;
   Obligation obligation{"a model", "aclmdlUnload"};
 };
@@ -108,6 +110,7 @@ class QueuedRun {
       fail(Misuse::no_such_model, "the model was unloaded, and its memory given back, before this run started");
     }
     try {
+      const DumpedRun dumped(model_->dump.get());
       run_.execute();
     } catch (const Error& error) {
       record_failure(run_, error);
@@ -145,12 +148,14 @@ ModelId load_model(ModelFile file, const ModelMemory& memory) {
     options.work_memory = usable_part(memory.work, needs.work_bytes, kWorkMemory);
     options.weight_memory = usable_part(memory.weights, needs.weight_bytes, kWeightMemory);
   }
+  model->dump = prepare_dump(file.graph, file.path);
   model->executable = std::make_unique<Executable>(std::move(file.graph), std::move(file.limits), options);
   model->signature = model->executable->signature();
 
   auto& models = immortal<Models>();
   const std::lock_guard lock(models.mutex);
-  models.by_id.emplace(++models.last_id, std::move(model));
+  set_dumped_model_id(model->dump.get(), ++models.last_id);
+  models.by_id.emplace(models.last_id, std::move(model));
   return models.last_id;
 }
 
@@ -185,6 +190,7 @@ void execute_model(ModelId id, const Dataset& inputs, Dataset& outputs) {
   std::pmr::monotonic_buffer_resource room(stack.data(), stack.size());
   ModelRun run(*use.model->executable, inputs, outputs, Timing::at_once, &room);
   try {
+    const DumpedRun dumped(use.model->dump.get());
     run.execute();
   } catch (const Error& error) {
     use.lock.unlock();  // the exception callback may unload the model

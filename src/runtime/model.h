@@ -19,6 +19,7 @@ using ModelId = uint32_t;
 struct ModelFile {
   Graph graph;
   ShapeLimits limits;
+  std::string path;  // empty if it was read from memory
 };
 
 // The caller's memory for a model. Where an address is null, the runtime allocates.

@@ -26,6 +26,7 @@ void gather(const nlohmann::json& value, const std::string& path, Settings& sett
   constexpr int kDeepest = 16;
   if (depth > kDeepest) fail(Misuse::bad_config, "the setting '{}' is nested too deeply", path);
   if (value.is_structured()) {
+    if (value.empty()) settings[path];
     for (const auto& item : value.items()) {
       gather(item.value(), path.empty() ? item.key() : path + "/" + item.key(), settings, depth + 1);
     }
@@ -73,6 +74,11 @@ void initialize(const std::string& config_path, std::span<const ConfigKey> keys)
   std::map<std::string_view, Settings> settings = read_config(config_path, keys);
   for (const ConfigKey& key : keys) key.apply(settings[key.name]);
   session.phase = Phase::initialized;
+}
+
+Settings read_settings(const std::string& config_path, std::string_view key) {
+  const ConfigKey keys[] = {{key, nullptr}};
+  return read_config(config_path, keys)[key];
 }
 
 void finalize() {

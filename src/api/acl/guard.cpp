@@ -27,6 +27,12 @@ aclError status_of(Misuse misuse) {
       return ACL_ERROR_REPEAT_FINALIZE;
     case Misuse::bad_config:
       return ACL_ERROR_PARSE_FILE;
+    case Misuse::bad_dump_config:
+      return ACL_ERROR_INVALID_DUMP_CONFIG;
+    case Misuse::dump_running:
+      return ACL_ERROR_DUMP_ALREADY_RUN;
+    case Misuse::dump_not_running:
+      return ACL_ERROR_DUMP_NOT_RUN;
     case Misuse::no_such_device:
       return ACL_ERROR_RT_INVALID_DEVICEID;
     case Misuse::no_context:

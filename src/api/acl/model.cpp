@@ -15,7 +15,7 @@ using Datasets = runtime::Handles<runtime::Dataset>;
 ModelFile api::read_model_file(const char* path) {
   OmInfo info;
   Graph graph = read_om(std::string(not_null(path, "the model's path")), &info);
-  return {std::move(graph), std::move(info.limits)};
+  return {std::move(graph), std::move(info.limits), path};
 }
 
 ModelFile api::read_model_memory(const void* model, size_t size) {

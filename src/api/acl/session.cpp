@@ -6,6 +6,7 @@
 
 #include "api/acl/guard.h"
 #include "base/text.h"
+#include "runtime/dump.h"
 
 using namespace jumar;
 using namespace jumar::api;
@@ -13,7 +14,9 @@ using namespace jumar::api;
 namespace {
 
 // The keys of aclInit's config file that have an effect.
-const std::initializer_list<runtime::ConfigKey> kConfigKeys = {};
+const std::initializer_list<runtime::ConfigKey> kConfigKeys = {
+    {"dump", runtime::configure_dump},
+};
 
 LogLevel to_log_level(aclLogLevel level) {
   if (level == ACL_DEBUG) return LogLevel::debug;
