@@ -255,15 +255,19 @@ void leak_handles(bool faulty) {
   check(aclrtDestroyContext(context));
 }
 
+aclmdlDataset* dataset_of(std::initializer_list<char*> blocks) {
+  aclmdlDataset* dataset = aclmdlCreateDataset();
+  for (char* block : blocks) check(aclmdlAddDatasetBuffer(dataset, aclCreateDataBuffer(block, kSize)));
+  return dataset;
+}
+
 // The model is model.om, from kSize bytes to as many.
 void run_model(char* input, bool synchronise, bool unload) {
   uint32_t model = 0;
   check(aclmdlLoadFromFile("model.om", &model));
   char* output = on_device();
-  aclmdlDataset* inputs = aclmdlCreateDataset();
-  aclmdlDataset* outputs = aclmdlCreateDataset();
-  check(aclmdlAddDatasetBuffer(inputs, aclCreateDataBuffer(input, kSize)));
-  check(aclmdlAddDatasetBuffer(outputs, aclCreateDataBuffer(output, kSize)));
+  aclmdlDataset* inputs = dataset_of({input});
+  aclmdlDataset* outputs = dataset_of({output});
   check(aclmdlExecute(model, inputs, outputs));
   check(aclmdlExecuteAsync(model, inputs, outputs, nullptr));
   if (synchronise) check(aclrtSynchronizeStream(nullptr));
@@ -289,6 +293,61 @@ void leak_model(bool faulty) {
   char* device = on_device();
   run_model(device, true, !faulty);
   check(aclrtFree(device));
+}
+
+void unload_while_queued(bool faulty) {
+  uint32_t model = 0;
+  check(aclmdlLoadFromFile("model.om", &model));
+  char* device = on_device();
+  check(aclmdlExecuteAsync(model, dataset_of({device}), dataset_of({device}), nullptr));
+  if (!faulty) check(aclrtSynchronizeStream(nullptr));
+  check(aclmdlUnload(model));
+  check(aclrtFree(device));
+}
+
+void free_under_a_model(bool faulty) {
+  size_t work_size = 0;
+  size_t weight_size = 0;
+  check(aclmdlQuerySize("model.om", &work_size, &weight_size));
+  char* work = on_device(work_size);
+  uint32_t model = 0;
+  check(aclmdlLoadFromFileWithMem("model.om", &model, work, work_size, nullptr, 0));
+  if (faulty) check(aclrtFree(work));
+  char* device = on_device();
+  check(aclmdlExecute(model, dataset_of({device}), dataset_of({device})));
+  check(aclmdlUnload(model));
+  check(aclrtFree(device));
+  check(aclrtFree(work));
+}
+
+void constant_in_device_memory(bool faulty) {
+  char* device = on_device();
+  char host[kSize] = {};
+  const int64_t length = kSize;
+  check(aclSetTensorConst(aclCreateTensorDesc(ACL_UINT8, 1, &length, ACL_FORMAT_ND), faulty ? device : host, kSize));
+  check(aclrtFree(device));
+}
+
+// aipp.om takes a picture of 2x2 pixels through dynamic AIPP.
+void odd_crop_of_yuv(bool faulty) {
+  uint32_t model = 0;
+  check(aclmdlLoadFromFile("aipp.om", &model));
+  char* picture = on_device();
+  char* table = on_device();
+  aclmdlAIPP* aipp = aclmdlCreateAIPP(1);
+  check(aclmdlSetAIPPInputFormat(aipp, ACL_YUV420SP_U8));
+  check(aclmdlSetAIPPSrcImageSize(aipp, 4, 4));
+  check(aclmdlSetAIPPCropParams(aipp, 1, faulty ? 1 : 2, 0, 2, 2, 0));
+  check(aclmdlSetInputAIPP(model, dataset_of({picture, table}), 1, aipp));
+  check(aclmdlUnload(model));
+  check(aclrtFree(picture));
+  check(aclrtFree(table));
+}
+
+void leak_channel(bool faulty) {
+  acldvppChannelDesc* channel = acldvppCreateChannelDesc();
+  check(acldvppCreateChannel(channel));
+  if (!faulty) check(acldvppDestroyChannel(channel));
 }
 
 acldvppPicDesc* small_picture(void* data) {
@@ -358,6 +417,11 @@ int main(int argc, char** argv) {
       CASE(model_on_host_memory),
       CASE(model_without_synchronising),
       CASE(leak_model),
+      CASE(unload_while_queued),
+      CASE(free_under_a_model),
+      CASE(constant_in_device_memory),
+      CASE(odd_crop_of_yuv),
+      CASE(leak_channel),
       CASE(unrelated_crash),
   };
   if (argc != 3) return 2;

@@ -38,6 +38,11 @@ REFUSED = {
     "leak_model": (148051, r"aclFinalize: .* 1 leak.*\n.* model.*: call aclmdlUnload"),
     "model_on_host_memory": (107016, r"aclmdlExecute: .* input .* is host memory, .*; allocate it with aclrtMalloc"),
     "model_without_synchronising": (507004, r"aclrtMemcpy: .* written by aclmdlExecuteAsync"),
+    "unload_while_queued": (507004, r"aclmdlUnload: .* model 1 is still needed by aclmdlExecuteAsync; synchronise"),
+    "free_under_a_model": (107000, r"aclmdlExecute: .* use after free: the model's work memory .* freed at cases"),
+    "constant_in_device_memory": (107016, rf"aclSetTensorConst: .*{BLOCK}.* must be host memory"),
+    "odd_crop_of_yuv": (100000, r"aclmdlSetInputAIPP: .* must start at even coordinates, not at \(1, 0\)"),
+    "leak_channel": (148051, r"aclFinalize: .* 1 leak.*\n.* channel.*: call acldvppDestroyChannel"),
 }
 STOPPED = {
     "host_reads_device": rf"the host touched device memory at cases.*offset 16 in {BLOCK}.* aclrtMemcpy",
@@ -62,6 +67,11 @@ def folder(toolkit, tmp_path_factory):
     net.node("Relu", net.input)
     onnx.save(net.finish("output", (64,)), folder / "model.onnx")
     toolkit.convert(folder / "model.onnx", folder / "model")
+    net = Builder((1, 3, 2, 2))
+    net.node("Relu", net.input)
+    onnx.save(net.finish("output", (1, 3, 2, 2)), folder / "aipp.onnx")
+    (folder / "aipp.cfg").write_text("aipp_op { aipp_mode: dynamic max_src_image_size: 256 }")
+    toolkit.convert(folder / "aipp.onnx", folder / "aipp", f"--insert_op_conf={folder}/aipp.cfg")
     limits = resource.getrlimit(resource.RLIMIT_CORE)
     resource.setrlimit(resource.RLIMIT_CORE, (0, limits[1]))
     yield folder

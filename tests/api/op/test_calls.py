@@ -137,6 +137,17 @@ def test_cast_and_its_handle(device):
             np.testing.assert_array_equal(device.download(address, np.dtype("f2"), [4]), x.astype("f2"))
 
 
+def test_options_for_a_chips_compiler_are_checked_and_accepted(device):
+    device.call("aclSetCompileopt", 0, b"allow_fp32_to_fp16")
+    device.call("aclopSetCompileFlag", 1)
+    x = np.array([1 + 2**-20], "f4")
+    np.testing.assert_array_equal(device.run("Neg", [x], [x])[0], -x)
+    with pytest.raises(AclError, match="99 is not a value of aclCompileOpt"):
+        device.call("aclSetCompileopt", 99, b"")
+    with pytest.raises(AclError, match="2 is not a value of aclOpCompileFlag"):
+        device.call("aclopSetCompileFlag", 2)
+
+
 def compilations(toolkit, script):
     lines = in_new_process(toolkit.prefix, script, {"JUMAR_LOG": "info"}).stderr.splitlines()
     return [line.partition("compiled ")[2].partition(" ->")[0] for line in lines if "compiled " in line]
