@@ -19,14 +19,14 @@ constexpr std::array<int32_t, 9> kRgbToYuv = {66, 129, 25, -38, -74, 112, 112, -
 
 struct FirstError : protobuf::io::ErrorCollector {
 #if GOOGLE_PROTOBUF_VERSION < 4022000
-  void AddError(int line, int column, const std::string& text) override { record({line, column}, text); }
+  void AddError(int line, int column, const std::string& text) override { record(line, column, text); }
 #else
-  void RecordError(int line, int column, absl::string_view text) override { record({line, column}, std::string(text)); }
+  void RecordError(int line, int column, absl::string_view text) override { record(line, column, std::string(text)); }
 #endif
 
-  void record(std::pair<int, int> where, const std::string& text) {
+  void record(int line, int column, const std::string& text) {
     if (!message.empty()) return;
-    position = where;
+    position = {line, column};
     message = text;
   }
 
