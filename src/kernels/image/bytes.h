@@ -24,6 +24,19 @@ HWY_INLINE hn::Vec<Tag> load_bytes(Tag tag, const uint8_t* source) {
   return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<uint8_t, Tag>(), source));
 }
 
+// `Bytes` bytes from each offset. Plain loads are faster than AVX2's gathers.
+template <size_t Bytes, typename Tag>
+HWY_INLINE hn::Vec<Tag> load_pieces(Tag tag, const uint8_t* data, const int32_t* offsets) {
+  constexpr size_t kCount = hn::MaxLanes(Tag()) / Bytes;
+  if constexpr (kCount == 1) {
+    return hn::LoadU(tag, data + *offsets);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_pieces<Bytes>(half, data, offsets + kCount / 2),
+                       load_pieces<Bytes>(half, data, offsets));
+  }
+}
+
 // Saturates signed lanes.
 template <typename Tag>
 HWY_INLINE void store_bytes(hn::Vec<Tag> value, Tag, uint8_t* target) {

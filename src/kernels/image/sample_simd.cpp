@@ -1,5 +1,5 @@
+#include "kernels/image/bytes.h"
 #include "kernels/image/sample.h"
-#include "kernels/simd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace jumar::kernels::HWY_NAMESPACE {
@@ -35,16 +35,12 @@ void sample_singly(const SampledPicture& picture, const SampledRow& row, int64_t
   }
 }
 
-// Eight bytes from each offset: a pixel and its right neighbour. Plain loads are faster than AVX2's gathers.
-template <typename Tag>
-HWY_INLINE hn::Vec<Tag> load_neighbours(Tag tag, const uint8_t* data, const int32_t* offsets) {
-  constexpr size_t kCount = hn::MaxLanes(Tag()) / 8;
-  if constexpr (kCount == 1) {
-    return hn::LoadU(tag, data + *offsets);
-  } else {
-    const hn::Half<Tag> half;
-    return hn::Combine(tag, load_neighbours(half, data, offsets + kCount / 2), load_neighbours(half, data, offsets));
-  }
+// The sum of the two 16-bit products in each lane.
+HWY_INLINE Integers weigh_pairs(Integers pairs, Integers weights) {
+  Integers odd = hn::Zero(kTag);
+  const Integers even = hn::ReorderWidenMulAccumulate(kTag, hn::BitCast(kShortTag, pairs),
+                                                      hn::BitCast(kShortTag, weights), hn::Zero(kTag), odd);
+  return hn::RearrangeToOddPlusEven(even, odd);
 }
 
 // Byte i of each 128-bit block becomes that block's byte `source(i)`, or zero for 0x80.
@@ -61,17 +57,14 @@ template <int Channels>
 HWY_INLINE void blend_across(const uint8_t* data, const int32_t* offsets, Integers weights,
                              Integers (&sums)[Channels]) {
   const auto side_by_side = [](int i) { return i / 8 * 8 + i % 8 / 2 + i % 2 * Channels; };
-  const Integers first = shuffle(load_neighbours(kByteTag, data, offsets), side_by_side);
-  const Integers second = shuffle(load_neighbours(kByteTag, data, offsets + kLanes / 2), side_by_side);
+  // Eight bytes hold a pixel and its neighbour.
+  const Integers first = shuffle(load_pieces<8>(kByteTag, data, offsets), side_by_side);
+  const Integers second = shuffle(load_pieces<8>(kByteTag, data, offsets + kLanes / 2), side_by_side);
   JUMAR_UNROLL
   for (int c = 0; c < Channels; ++c) {
     const Integers two_channels = c < 2 ? hn::ConcatEven(kTag, second, first) : hn::ConcatOdd(kTag, second, first);
     const auto widened = [c](int i) { return i % 2 == 1 ? 0x80 : i / 4 * 4 + c % 2 * 2 + i % 4 / 2; };
-    const Integers pair = shuffle(hn::BitCast(kByteTag, two_channels), widened);
-    Integers odd = hn::Zero(kTag);
-    const Integers even = hn::ReorderWidenMulAccumulate(kTag, hn::BitCast(kShortTag, pair),
-                                                        hn::BitCast(kShortTag, weights), hn::Zero(kTag), odd);
-    sums[c] = hn::RearrangeToOddPlusEven(even, odd);
+    sums[c] = weigh_pairs(shuffle(hn::BitCast(kByteTag, two_channels), widened), weights);
   }
 }
 
@@ -145,7 +138,37 @@ void sample(const SampledPicture& picture, const SampledRow& row, uint8_t* pixel
   kByChannels[picture.channels - 1](picture, row, pixels);
 }
 
-constexpr SampleKernels kSampleKernels{sample};
+template <bool UsesLower>
+void sample_columns_of(const ColumnTaps& given, const uint8_t* upper, const uint8_t* lower, int32_t down,
+                       uint8_t* pixels) {
+  const ColumnTaps taps = given;
+  const auto samples = [&](int64_t at) HWY_ATTR {
+    const auto picks = hn::LoadU(kByteTag, taps.picks + 4 * at);
+    const Integers weights = hn::BitCast(kTag, hn::LoadU(kShortTag, taps.weights + 2 * at));
+    const int32_t* windows = taps.windows + static_cast<uint64_t>(at) / ColumnTaps::kOutputs;
+    const auto across = [&](const uint8_t* row) HWY_ATTR {
+      const auto pairs = hn::TableLookupBytesOr0(load_pieces<ColumnTaps::kWindow>(kByteTag, row, windows), picks);
+      return weigh_pairs(hn::BitCast(kTag, pairs), weights);
+    };
+    const Integers above = across(upper);
+    Integers sum = hn::ShiftLeft<kSampleBits>(above) + hn::LoadU(kTag, taps.biases + at);
+    if constexpr (UsesLower) sum += (across(lower) - above) * hn::Set(kTag, down);
+    return hn::ShiftRight<2 * kSampleBits>(sum);
+  };
+  int64_t at = 0;
+  for (; at + kLanes <= taps.count; at += kLanes) store_bytes(samples(at), kTag, pixels + at);
+  if (at == taps.count) return;
+  uint8_t last[kLanes];
+  store_bytes(samples(at), kTag, last);
+  std::memcpy(pixels + at, last, taps.count - at);
+}
+
+void sample_columns(const ColumnTaps& taps, const uint8_t* upper, const uint8_t* lower, int32_t down, uint8_t* pixels) {
+  static_assert(ColumnTaps::kPadding % kLanes == 0);
+  (down == 0 ? sample_columns_of<false> : sample_columns_of<true>)(taps, upper, lower, down, pixels);
+}
+
+constexpr SampleKernels kSampleKernels{sample, sample_columns};
 
 }  // namespace
 }  // namespace jumar::kernels::HWY_NAMESPACE

@@ -95,6 +95,19 @@ def test_warp_affine(toolkit, tmp_path, channels, inverse):
         np.testing.assert_allclose(result, np.atleast_3d(exact), atol=0.51)
 
 
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_warp_that_keeps_the_picture_upright(toolkit, tmp_path, channels):
+    """Enlarged, mirrored, shrunk a little and a lot, and out of sight: most pass every edge of the picture."""
+    steps = [(0.375, -3.5, 0.75, -2.25), (-1, 75, -1.5, 55), (2.5, -9.25, 1, -4), (9, -20, 3, 1), (1, -200, 1, 0)]
+    matrices = np.float32([[[across, 0, left], [0, down, top]] for across, left, down, top in steps])
+    x = pictures(len(steps), 50, 70, channels)
+    (y,) = results(toolkit, tmp_path, node("WarpAffine", x, matrices, size=[60, 91], value=200, inverse=1))
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    for picture, matrix, result in zip(x.astype("f4"), matrices, y, strict=True):
+        exact = cv2.warpAffine(picture, matrix, (91, 60), flags=flags, borderValue=(200,) * 4)
+        np.testing.assert_allclose(result, np.atleast_3d(exact), atol=0.51)
+
+
 GREY = pictures(1, 6, 6, 1)
 
 
