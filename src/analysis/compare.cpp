@@ -6,6 +6,7 @@
 
 #include "analysis/tensor_files.h"
 #include "ops/fused/channels_last.h"
+#include "ops/tensor/copy.h"
 #include "plan/taps.h"
 
 namespace jumar::analysis {

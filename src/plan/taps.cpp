@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "ops/tensor/copy.h"
+
 namespace jumar {
 namespace {
 
@@ -37,11 +39,6 @@ void TapListener::show(const Mark& mark, const StepInfo* step, const Tensor& sto
     return mark.order.empty() ? dense : transposed(dense, invert_permutation(mark.order));
   };
   listen_({mark.tensor, step, read});
-}
-
-Tensor transposed(const Tensor& tensor, const Shape& order) {
-  const Node node{.op = "Transpose", .inputs = {0}, .outputs = {1}, .attributes = {{"perm", order}}};
-  return evaluate(node, {&tensor, 1})[0];
 }
 
 }  // namespace jumar

@@ -33,7 +33,4 @@ class TapListener {
   const TapListener* outer_;
 };
 
-// Axis i of the result is axis order[i] of `tensor`.
-Tensor transposed(const Tensor& tensor, const Shape& order);
-
 }  // namespace jumar
