@@ -83,7 +83,8 @@ void reset_device(int device) {
   std::unique_lock lock(devices.mutex);
   Device& state = devices.list[device];
   // Programs that only ever create contexts still reset the device at their end.
-  if (state.users == 0 || --state.users != 0) return;
+  if (state.users == 0) return;
+  if (--state.users != 0) return;
   const Handle context = std::exchange(state, {}).default_context;
   lock.unlock();  // the work that is left may call back
   remove_context(context);
