@@ -10,6 +10,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(isas sse4=HWY_SSE4 avx2=HWY_AVX2 avx512=HWY_AVX3)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(isas neon=HWY_NEON)
+  # What Highway's pragma switches on, which does not reach implicit constructors: GCC would refuse to inline into
+  # those. It emits these instructions only for their intrinsics, and no kernel has any.
+  set(neon_options -march=armv8-a+crypto)
+  # Unlike on x86, GCC would reorder before it assigns registers, and so spill tiles that fit in the order written.
+  list(APPEND neon_options $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 endif()
 
 foreach(entry IN LISTS isas)
@@ -23,7 +28,7 @@ foreach(entry IN LISTS isas)
   target_include_directories(${target} SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_definitions(${target} PRIVATE JUMAR_KERNEL_ISA=${isa} HWY_COMPILE_ONLY_STATIC
                              HWY_BASELINE_TARGETS=${highway_target} HWY_DISABLE_PCLMUL_AES)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2> ${${isa}_options})
   target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <span> <string> <vector> <hwy/highway.h>)
   target_link_libraries(jumar_kernels INTERFACE $<TARGET_OBJECTS:${target}>)
 endforeach()

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "kernels/gemm/gemm.h"
+#include "kernels/lane_tile.h"
 #include "kernels/loops.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -13,7 +14,9 @@ namespace {
 // 6 x 2 or 4 x 3 in 16. More than 8 rows would run out of address registers.
 constexpr int kPanelVectors = kRegisters == 32 ? 4 : 2;
 constexpr int kWidestVectors = kRegisters == 32 ? 4 : 3;
-constexpr int tile_rows(int vectors) { return std::min(8, (kRegisters - vectors - 1) / vectors); }
+constexpr int tile_rows(int vectors) {
+  return std::min(8, kHasLaneOperands ? lane_tile_rows(vectors) : (kRegisters - vectors - 1) / vectors);
+}
 
 constexpr int64_t kLineFloats = 16;
 // A single row with less depth than this reads its weights in order, and fetches so many floats ahead.
@@ -22,7 +25,7 @@ constexpr int64_t kRowLookAhead = 2048;
 constexpr bool kHasCheapMasks = HWY_TARGET == HWY_AVX3;
 // Steps along the depth in one turn of the loop. A core whose other hardware thread is busy issues three instructions
 // a cycle, and with tiles of only 12 vectors the loop's own instructions would then take a fifth of the time.
-constexpr int kStepsAtOnce = HWY_TARGET == HWY_AVX2 ? 4 : 1;
+constexpr int kStepsAtOnce = HWY_TARGET == HWY_AVX2 || kHasLaneOperands ? 4 : 1;
 
 // The end of a tile whose last vector is partial, from its sums in memory.
 HWY_NOINLINE void finish_ragged(const PanelProduct& p, const float* sums, int64_t width, int64_t first_row,
@@ -85,6 +88,26 @@ struct Sweep {
   int64_t fetch_phase;    // where in each cache line of `a` the next tile's is fetched; -1 for never
 };
 
+#if HWY_ARCH_ARM_A64
+struct MultiplyAddLane {
+  static HWY_INLINE Floats arrange(Floats weights) { return weights; }
+  template <int Lane>
+  static HWY_INLINE void add(Floats& sum, Floats weights, Floats x) {
+    float32x4_t raw = sum.raw;
+    asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(raw) : "w"(weights.raw), "w"(x.raw), "i"(Lane));
+    sum = Floats(raw);
+  }
+};
+
+template <int Steps, int Rows, int Vectors>
+HWY_INLINE void multiply_steps(const float* (&a)[Rows], int64_t k, const float*& b, Floats (&sums)[Rows][Vectors]) {
+  Floats x[Rows];
+  JUMAR_UNROLL
+  for (int r = 0; r < Rows; ++r) x[r] = Steps == kLanes ? load(a[r] + k) : load_lane<Floats>(a[r] + k);
+  multiply_lanes<MultiplyAddLane, Steps>(x, b, sums);
+  b += Steps * Vectors * kLanes;
+}
+#else
 template <int Steps, int Rows, int Vectors>
 HWY_INLINE void multiply_steps(const float* (&a)[Rows], int64_t k, const float*& b, Floats (&sums)[Rows][Vectors]) {
   JUMAR_UNROLL
@@ -101,6 +124,7 @@ HWY_INLINE void multiply_steps(const float* (&a)[Rows], int64_t k, const float*&
   }
   b += Steps * Vectors * kLanes;
 }
+#endif
 
 template <int Rows, int Vectors>
 HWY_NOINLINE void multiply_tiles(const PanelProduct& p, Sweep& sweep, int64_t first_row, int64_t end_row) {
@@ -134,7 +158,7 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& p, Sweep& sweep, int64_t fi
       for (const int64_t last = end - kStepsAtOnce; k <= last; k += kStepsAtOnce) {
         __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
         prefetch += prefetch_step;
-        if (kStepsAtOnce > 1 && (k & (kLineFloats - kStepsAtOnce)) == sweep.fetch_phase) {
+        if (HWY_ARCH_X86 && kStepsAtOnce > 1 && (k & (kLineFloats - kStepsAtOnce)) == sweep.fetch_phase) {
           const int64_t ahead = k + Rows * p.a_pitch;
           JUMAR_UNROLL
           for (int r = 0; r < Rows; ++r) __builtin_prefetch(a[r] + ahead, 0, 2);

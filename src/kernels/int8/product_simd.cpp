@@ -10,6 +10,7 @@
 
 #include "kernels/int8/bytes.h"
 #include "kernels/int8/product.h"
+#include "kernels/lane_tile.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace jumar::kernels::HWY_NAMESPACE {
@@ -31,18 +32,36 @@ constexpr int64_t kLineBytes = 64;
 #if HWY_ARCH_ARM_A64
 constexpr Form kDotForm = Form::signed_dot;
 bool has_dot_products() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
-HWY_INLINE void add_dot_products(Ints& sum, Ints x, Ints w) {
 #ifdef __ARM_FEATURE_DOTPROD
-  asm("sdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(x.raw), "w"(w.raw));
+#define JUMAR_SDOT "sdot"
 #else
-  asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(x.raw), "w"(w.raw));
+#define JUMAR_SDOT ".arch armv8.2-a+dotprod\n\tsdot"
 #endif
-}
-HWY_INLINE void add_pair_products(Ints& sum, Ints x, Ints w) {
-  const int16x8_t a = vreinterpretq_s16_s32(x.raw);
-  const int16x8_t b = vreinterpretq_s16_s32(w.raw);
-  sum += Ints(vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b)));
-}
+struct DotLane {
+  static HWY_INLINE Ints arrange(Ints w) { return w; }
+  template <int Lane>
+  static HWY_INLINE void add(Ints& sum, Ints w, Ints x) {
+    int32x4_t raw = sum.raw;
+    asm volatile(JUMAR_SDOT " %0.4s, %1.16b, %2.4b[%3]" : "+w"(raw) : "w"(w.raw), "w"(x.raw), "i"(Lane));
+    sum = Ints(raw);
+  }
+};
+struct PairLane {
+  // The first weight of each word goes to the lower half of the vector, and the second to the upper.
+  static HWY_INLINE Ints arrange(Ints w) {
+    int32x4_t halves;
+    asm volatile("xtn %0.4h, %1.4s\n\tshrn2 %0.8h, %1.4s, 16" : "=&w"(halves) : "w"(w.raw));
+    return Ints(halves);
+  }
+  template <int Lane>
+  static HWY_INLINE void add(Ints& sum, Ints w, Ints x) {
+    int32x4_t raw = sum.raw;
+    asm volatile("smlal %0.4s, %1.4h, %2.h[%3]\n\tsmlal2 %0.4s, %1.8h, %2.h[%3 + 1]"
+                 : "+w"(raw)
+                 : "w"(w.raw), "x"(x.raw), "i"(2 * Lane));
+    sum = Ints(raw);
+  }
+};
 HWY_INLINE void keep_rounded(Floats& value) { asm("" : "+w"(value.raw)); }
 #else
 constexpr Form kDotForm = Form::unsigned_dot;
@@ -156,6 +175,32 @@ struct Prefetch {
   int64_t step;  // for each word of the depth
 };
 
+#if HWY_ARCH_ARM_A64
+// Adds the products of the rows' words from `k` on, one or a vector of them, and as many of each column.
+template <Form Chosen, int Words = 1, int Rows, int Vectors>
+HWY_INLINE void multiply_word(const uint8_t* (&a)[Rows], int64_t k, const int32_t* b, Ints (&sums)[Rows][Vectors]) {
+  if constexpr (Chosen == Form::depthwise) {
+    JUMAR_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      const int16x4_t weights = vmovn_s32(vld1q_s32(b + v * kLanes));
+      JUMAR_UNROLL
+      for (int r = 0; r < Rows; ++r) {
+        const uint8x8_t bytes = load_lane<hn::Vec64<uint8_t>>(a[r] + k + v * kLanes).raw;
+        int32x4_t raw = sums[r][v].raw;
+        asm volatile("smlal %0.4s, %1.4h, %2.4h" : "+w"(raw) : "w"(vmovl_u8(bytes)), "w"(weights));
+        sums[r][v] = Ints(raw);
+      }
+    }
+  } else {
+    Ints x[Rows];
+    JUMAR_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      x[r] = Words == 1 ? load_lane<Ints>(a[r] + k) : Ints(vreinterpretq_s32_u8(vld1q_u8(a[r] + k)));
+    }
+    multiply_lanes<std::conditional_t<Chosen == kDotForm, DotLane, PairLane>, Words>(x, b, sums);
+  }
+}
+#else
 // Adds the products of the rows' words at `k` and one word of each column.
 template <Form Chosen, int Rows, int Vectors>
 HWY_INLINE void multiply_word(const uint8_t* (&a)[Rows], int64_t k, const int32_t* b, Ints (&sums)[Rows][Vectors]) {
@@ -181,6 +226,7 @@ HWY_INLINE void multiply_word(const uint8_t* (&a)[Rows], int64_t k, const int32_
     }
   }
 }
+#endif
 
 template <Form Chosen, int Rows, int Vectors>
 HWY_NOINLINE void multiply_tile(const IntegerPanel& p, int64_t row, Prefetch& ahead, int32_t* results) {
@@ -198,6 +244,16 @@ HWY_NOINLINE void multiply_tile(const IntegerPanel& p, int64_t row, Prefetch& ah
   do {
     int64_t k = *segment;
     const int64_t end = k + 4 * p.segment_words;
+#if HWY_ARCH_ARM_A64
+    if constexpr (Chosen != Form::depthwise) {
+      for (; k + 4 * kLanes <= end; k += 4 * kLanes, b += kLanes * Vectors * kLanes) {
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetch.address), 0, 2);
+        prefetch.address += std::min(kLanes * prefetch.step, kLineBytes);
+        multiply_word<Chosen, kLanes>(a, k, b, sums);
+      }
+      if (k == end) continue;
+    }
+#endif
     do {
       if constexpr (Chosen != Form::depthwise) {
         __builtin_prefetch(reinterpret_cast<const void*>(prefetch.address), 0, 2);
