@@ -16,7 +16,7 @@ namespace {
 // In the order of kLibraries.
 constexpr const char* kNotBuilt[] = {
     "Jumar was built without oneDNN: run ./dev build, which installs libdnnl-dev, or build with your own oneDNN's "
-    "prefix in CMAKE_PREFIX_PATH",
+    "prefix in DNNLROOT",
 #ifdef __aarch64__
     "Jumar was built without the Arm Compute Library: run ./dev build, which installs libarm-compute-dev, or build "
     "with your own in ACL_ROOT_DIR",
@@ -32,7 +32,8 @@ const LibraryModule* load(size_t index) {
   void* entry = library != nullptr ? dlsym(library, "jumar_library_module") : nullptr;
   if (entry == nullptr) {
     fail(ErrorKind::unsupported,
-         "the library does not load ({}): install the version that Jumar was built with, or build again", dlerror());
+         "the library does not load ({}): install the version that Jumar was built with, or set LD_LIBRARY_PATH",
+         dlerror());
   }
   const LibraryModule* module = reinterpret_cast<decltype(&jumar_library_module)>(entry)(default_isa());
   log(LogLevel::info, "loaded {} {}", kLibraries[index], module->version);

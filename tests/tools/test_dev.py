@@ -39,10 +39,10 @@ def test_says_what_is_missing_before_installing_only_that(dev):
 
 
 @pytest.mark.parametrize(("command", "needs_ffmpeg"), [("demo", False), ("build", True), ("test", True)])
-def test_only_the_demo_goes_without_ffmpeg(dev, command, needs_ffmpeg):
+def test_only_the_demo_goes_without_ffmpeg_and_onednn(dev, command, needs_ffmpeg):
     result = dev(command, dpkg_query="false", apt_get="false", sudo='"$@"')
     assert "libhwy-dev" in result.stderr
-    assert ("libavcodec-dev" in result.stderr) == needs_ffmpeg
+    assert ("libavcodec-dev" in result.stderr) == ("libdnnl-dev" in result.stderr) == needs_ffmpeg
 
 
 def test_stops_when_installing_fails(dev):
