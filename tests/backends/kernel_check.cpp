@@ -197,7 +197,7 @@ const Candidate& candidate_named(std::string_view name) {
 }
 
 // Everything that the row sees here is a copy that dies on return, as a plan's graph does.
-Binding bind_case(const Candidate& row, const KernelCase& problem, Isa isa, ThreadPool& pool) {
+std::vector<Binding> bind_variants(const Candidate& row, const KernelCase& problem, Isa isa, ThreadPool& pool) {
   const Node node = problem.node;  // NOLINT(performance-unnecessary-copy-initialization)
   const auto offered = candidates_for(node.op);
   require(std::ranges::find(offered, &row) != offered.end(), "{} is not among the row's operators", node.op);
@@ -211,9 +211,21 @@ Binding bind_case(const Candidate& row, const KernelCase& problem, Isa isa, Thre
   std::vector<Tensor> outputs(node.outputs.size());
   for (size_t index = 0; index < outputs.size(); ++index) outputs[index] = Tensor::placeholder((*types)[index]);
   WeightStore weights(pool);
-  Binding binding = row.bind({Call(node, inputs, outputs), isa, pool.size(), weights});
-  require(binding.run != nullptr, "it declines: {}", binding.note);
-  return binding;
+  Problem asked{Call(node, inputs, outputs), isa, pool.size(), weights};
+  std::vector<Binding> bindings{row.bind(asked)};
+  require(bindings[0].run != nullptr, "it declines: {}", bindings[0].note);
+  if (row.variants == nullptr) return bindings;
+  for (const std::string& variant : row.variants(asked)) {
+    asked.variant = variant;
+    Binding binding = row.bind(asked);
+    binding.note += ", as variant " + variant;
+    if (binding.run) bindings.push_back(std::move(binding));
+  }
+  return bindings;
+}
+
+Binding bind_case(const Candidate& row, const KernelCase& problem, Isa isa, ThreadPool& pool) {
+  return bind_variants(row, problem, isa, pool)[0];
 }
 
 void check_kernel(const Candidate& row, const KernelCase& problem) {
@@ -225,13 +237,18 @@ void check_kernel(const Candidate& row, const KernelCase& problem) {
       std::string where = fmt::format("{}, {} threads", to_string(isa), pool.size());
       const size_t prefix = where.size();
       try {
-        const Binding binding = bind_case(row, problem, isa, pool);
-        for (const Layout& layout : layouts_for(binding, problem, expected[0])) {
-          where.resize(prefix);
-          where +=
-              fmt::format(" ({}){}{}{}", binding.note, layout.wide_inputs ? ", pitched inputs" : "",
-                          layout.wide_outputs ? ", pitched outputs" : "", layout.in_place >= 0 ? ", in place" : "");
-          run_in_layout(binding, problem, expected, layout, pool, row);
+        const std::vector<Binding> bindings = bind_variants(row, problem, isa, pool);
+        for (const Binding& binding : bindings) {
+          std::vector<Layout> layouts = layouts_for(binding, problem, expected[0]);
+          // A variant gets only the last, which is the most demanding.
+          if (&binding != bindings.data()) layouts.erase(layouts.begin(), layouts.end() - 1);
+          for (const Layout& layout : layouts) {
+            where.resize(prefix);
+            where +=
+                fmt::format(" ({}){}{}{}", binding.note, layout.wide_inputs ? ", pitched inputs" : "",
+                            layout.wide_outputs ? ", pitched outputs" : "", layout.in_place >= 0 ? ", in place" : "");
+            run_in_layout(binding, problem, expected, layout, pool, row);
+          }
         }
       } catch (const Error& error) {
         ADD_FAILURE() << where << ": " << error.what();

@@ -23,7 +23,8 @@ const Candidate& candidate_named(std::string_view name);
 // guard pages, and with wider pitches and in place where its Binding allows that. Reports through GoogleTest.
 void check_kernel(const Candidate& row, const KernelCase& problem);
 
-// Fails if the row declines.
+// The row's own choice, and then those of its variants that it accepts. Both fail if the row declines.
+std::vector<Binding> bind_variants(const Candidate& row, const KernelCase& problem, Isa isa, ThreadPool& pool);
 Binding bind_case(const Candidate& row, const KernelCase& problem, Isa isa, ThreadPool& pool);
 
 }  // namespace jumar

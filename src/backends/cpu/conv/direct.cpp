@@ -61,14 +61,25 @@ struct DirectConv {
   }
 };
 
+bool pairs(const Problem& problem, const ConvShape& shape) {
+  return shape.taps() == 1 && shape.groups == 1 && !shape.is_padded() &&
+         pairs_well({shape.output_pixels(), shape.output_channels, shape.input_channels}, problem.input(kWeightsInput),
+                    problem.isa);
+}
+
+std::vector<std::string> direct_variants(const Problem& problem) {
+  const std::optional<ConvShape> shape = conv_shape(problem);
+  if (shape && pairs(problem, *shape)) return {"unpaired"};
+  return {};
+}
+
 Binding bind_direct(const Problem& problem) {
   const std::optional<ConvShape> shape = conv_shape(problem);
   if (!shape) return decline(kNoConvShape);
   const int64_t pixels = extent_pixels(*shape);
   if (pixels > INT32_MAX) return decline("the padded input has more than 2^31 pixels");
-  const PairedShape paired{shape->output_pixels(), shape->output_channels, shape->input_channels};
-  if (shape->taps() == 1 && shape->groups == 1 && !shape->is_padded() &&
-      pairs_well(paired, problem.input(kWeightsInput), problem.isa)) {
+  if (problem.variant.empty() && pairs(problem, *shape)) {
+    const PairedShape paired{shape->output_pixels(), shape->output_channels, shape->input_channels};
     return bind_paired(problem, paired, true, shape->is_pointwise() ? std::vector<int32_t>() : first_taps(*shape));
   }
 
@@ -120,7 +131,8 @@ const CandidateRegistration kRow({.name = "conv_direct",
                                   .bind = bind_direct,
                                   .tests = kTests,
                                   .benchmarks = kBenchmarks,
-                                  .tolerance = 5e-6});
+                                  .tolerance = 5e-6,
+                                  .variants = direct_variants});
 
 }  // namespace
 }  // namespace jumar::cpu

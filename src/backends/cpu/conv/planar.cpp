@@ -241,11 +241,21 @@ class PlanarConv {
   std::vector<int32_t> taps_;
 };
 
+bool is_cheaper(const ConvShape& shape, Isa isa, double limit) {
+  const int64_t lanes = kernels::kernels_for<kernels::PlanarKernels>(isa).lanes;
+  return pixel_vector_cost(shape, lanes) <= limit * channel_vector_cost(shape, lanes);
+}
+
+std::vector<std::string> planar_variants(const Problem& problem) {
+  const std::optional<ConvShape> shape = conv_shape(problem);
+  if (shape && !is_cheaper(*shape, problem.isa, 0.9) && is_cheaper(*shape, problem.isa, 1.3)) return {"near tie"};
+  return {};
+}
+
 Binding bind_planar(const Problem& problem) {
   const std::optional<ConvShape> shape = conv_shape(problem);
   if (!shape) return decline(kNoConvShape);
-  const int64_t lanes = kernels::kernels_for<kernels::PlanarKernels>(problem.isa).lanes;
-  if (pixel_vector_cost(*shape, lanes) > 0.9 * channel_vector_cost(*shape, lanes)) {
+  if (problem.variant.empty() && !is_cheaper(*shape, problem.isa, 0.9)) {
     return decline("it has strides, groups or enough output channels");
   }
   const Axes axes = {shape->depth, shape->height, shape->width};
@@ -278,7 +288,8 @@ const CandidateRegistration kRow({.name = "conv_planar",
                                   .bind = bind_planar,
                                   .tests = kTests,
                                   .benchmarks = kBenchmarks,
-                                  .tolerance = 2e-6});
+                                  .tolerance = 2e-6,
+                                  .variants = planar_variants});
 
 }  // namespace
 }  // namespace jumar::cpu

@@ -324,13 +324,36 @@ class WinogradConv {
   size_t sums_offset_ = 0;
 };
 
+const char* obstacle(const Problem& problem, const std::optional<ConvShape>& shape) {
+  if (!shape) return kNoConvShape;
+  if (shape->groups != 1) return "it has groups";
+  if (shape->depth.input != 1 || !shape->depth.is_pointwise()) return "it has three spatial axes";
+  return problem.input(kWeightsInput).has_data() ? nullptr : "the weights are not constant";
+}
+
+std::string variant_name(const WinogradTiling& tiling) {
+  return fmt::format("{}x{} tiles", tiling.height.outputs, tiling.width.outputs);
+}
+
+std::vector<std::string> winograd_variants(const Problem& problem) {
+  const std::optional<ConvShape> shape = conv_shape(problem);
+  std::vector<std::string> names;
+  if (obstacle(problem, shape) != nullptr) return names;
+  const int64_t lanes = kernels::kernels_for<kernels::GemmKernels>(problem.isa).lanes;
+  for (const WinogradTiling& tiling : other_tilings(*shape, lanes)) names.push_back(variant_name(tiling));
+  return names;
+}
+
 Binding bind_winograd(const Problem& problem) {
   const std::optional<ConvShape> shape = conv_shape(problem);
-  if (!shape) return decline(kNoConvShape);
-  if (shape->groups != 1) return decline("it has groups");
-  if (shape->depth.input != 1 || !shape->depth.is_pointwise()) return decline("it has three spatial axes");
-  if (!problem.input(kWeightsInput).has_data()) return decline("the weights are not constant");
-  const auto tiling = choose_tiling(*shape, kernels::kernels_for<kernels::GemmKernels>(problem.isa).lanes);
+  if (const char* reason = obstacle(problem, shape)) return decline(reason);
+  const int64_t lanes = kernels::kernels_for<kernels::GemmKernels>(problem.isa).lanes;
+  std::optional<WinogradTiling> tiling = choose_tiling(*shape, lanes);
+  if (!problem.variant.empty()) {
+    for (const WinogradTiling& other : other_tilings(*shape, lanes)) {
+      if (variant_name(other) == problem.variant) tiling = other;
+    }
+  }
   if (!tiling) return decline("no tile would be faster than the direct kernel");
   Binding binding{.pitched_inputs = operand_bit(0)};
   Epilogue::describe(binding);
@@ -365,7 +388,8 @@ const CandidateRegistration kRow({.name = "conv_winograd",
                                   .bind = bind_winograd,
                                   .tests = kTests,
                                   .benchmarks = kBenchmarks,
-                                  .tolerance = 3e-5});
+                                  .tolerance = 3e-5,
+                                  .variants = winograd_variants});
 
 }  // namespace
 }  // namespace jumar::cpu

@@ -18,6 +18,11 @@ constexpr double kSumCost = 4;
 // The transforms' calls for one phase of a tile.
 constexpr double kTileCost = 600;
 
+// Of the direct kernel's cost. That is the more accurate, so it keeps what is nearly a tie.
+constexpr double kUsualLimit = 0.9;
+constexpr double kTuningLimit = 1.3;
+constexpr size_t kOtherTilings = 4;
+
 double product_cost(double rows, double weights) {
   const double arithmetic = rows * weights;
   const double fetching = kWeightCost * weights;
@@ -48,6 +53,23 @@ std::vector<TileAxis> axis_choices(const ConvAxis& conv) {
   return choices;
 }
 
+// Those that cost less than `limit` times the direct kernel, the cheapest first.
+std::vector<WinogradTiling> cheapest_tilings(const ConvShape& shape, int64_t lanes, double limit) {
+  const auto pixels = static_cast<double>(shape.output_pixels());
+  const auto outputs = static_cast<double>(round_up(shape.output_channels, lanes));
+  const double direct = product_cost(pixels, static_cast<double>(shape.taps() * shape.input_channels) * outputs) +
+                        kSumCost * pixels * outputs;
+  const auto cost = [&](const WinogradTiling& tiling) { return tiling_cost(shape, tiling, lanes); };
+  std::vector<WinogradTiling> tilings;
+  for (const TileAxis& height : axis_choices(shape.height)) {
+    for (const TileAxis& width : axis_choices(shape.width)) {
+      const double own = cost({height, width});
+      if (own < limit * direct) tilings.insert(std::ranges::upper_bound(tilings, own, {}, cost), {height, width});
+    }
+  }
+  return tilings;
+}
+
 }  // namespace
 
 TileAxis::TileAxis(const ConvAxis& axis, int tile_outputs)
@@ -59,21 +81,20 @@ TileAxis::TileAxis(const ConvAxis& axis, int tile_outputs)
       tiles(divide_up(axis.output, outputs)) {}
 
 std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, int64_t lanes) {
-  const auto pixels = static_cast<double>(shape.output_pixels());
-  const auto outputs = static_cast<double>(round_up(shape.output_channels, lanes));
-  // The direct kernel is the more accurate, so it keeps what is nearly a tie.
-  double best_cost = 0.9 * (product_cost(pixels, static_cast<double>(shape.taps() * shape.input_channels) * outputs) +
-                            kSumCost * pixels * outputs);
-  std::optional<WinogradTiling> best;
-  for (const TileAxis& height : axis_choices(shape.height)) {
-    for (const TileAxis& width : axis_choices(shape.width)) {
-      const double cost = tiling_cost(shape, {height, width}, lanes);
-      if (cost >= best_cost) continue;
-      best_cost = cost;
-      best = {height, width};
-    }
-  }
-  return best;
+  const std::vector<WinogradTiling> tilings = cheapest_tilings(shape, lanes, kUsualLimit);
+  return tilings.empty() ? std::nullopt : std::optional(tilings[0]);
+}
+
+std::vector<WinogradTiling> other_tilings(const ConvShape& shape, int64_t lanes) {
+  std::vector<WinogradTiling> tilings = cheapest_tilings(shape, lanes, kTuningLimit);
+  if (choose_tiling(shape, lanes)) tilings.erase(tilings.begin());
+  // Tiles of one output are the direct algorithm with more copying, and those of seven round too coarsely.
+  std::erase_if(tilings, [](const WinogradTiling& tiling) {
+    const int longest = std::max(tiling.height.outputs, tiling.width.outputs);
+    return longest == 1 || longest > 6;
+  });
+  if (tilings.size() > kOtherTilings) tilings.erase(tilings.begin() + kOtherTilings, tilings.end());
+  return tilings;
 }
 
 }  // namespace jumar::cpu

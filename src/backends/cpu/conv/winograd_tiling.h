@@ -36,5 +36,7 @@ struct WinogradTiling {
 
 // The cheapest tiling, or nothing if the direct kernel would be as fast.
 std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, int64_t lanes);
+// The next cheapest few, as far as the cost model might be wrong about them.
+std::vector<WinogradTiling> other_tilings(const ConvShape& shape, int64_t lanes);
 
 }  // namespace jumar::cpu

@@ -7,13 +7,20 @@
 namespace jumar::cpu {
 namespace {
 
+std::vector<std::string> linear_variants(const Problem& problem) {
+  const int64_t columns = problem.output(0).dim(-1);
+  const PairedShape shape{problem.output(0).count() / columns, columns, problem.input(0).dim(-1)};
+  if (pairs_well(shape, problem.input(kWeightsInput), problem.isa)) return {"unpaired"};
+  return {};
+}
+
 Binding bind_linear(const Problem& problem) {
   const int64_t depth = problem.input(0).dim(-1);
   const int64_t columns = problem.output(0).dim(-1);
   if (depth == 0) return decline("the depth is zero");
   const bool transposed = problem.attributes().flag("transB");
   const int64_t rows = problem.output(0).count() / columns;
-  if (pairs_well({rows, columns, depth}, problem.input(kWeightsInput), problem.isa)) {
+  if (problem.variant.empty() && pairs_well({rows, columns, depth}, problem.input(kWeightsInput), problem.isa)) {
     return bind_paired(problem, {rows, columns, depth}, transposed);
   }
   const BlockedProduct product({rows, columns, depth}, problem.isa, problem.threads);
@@ -60,7 +67,8 @@ const CandidateRegistration kRow({.name = "linear",
                                   .bind = bind_linear,
                                   .tests = kTests,
                                   .benchmarks = kBenchmarks,
-                                  .tolerance = 5e-6});
+                                  .tolerance = 5e-6,
+                                  .variants = linear_variants});
 
 }  // namespace
 }  // namespace jumar::cpu
