@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+# No test reads or writes the user's tuning bank.
+os.environ["JUMAR_TUNING_BANK"] = os.devnull
+
 pytest.register_assert_rewrite("support")
 
 import tools  # noqa: E402, F401  (turns ONNX Runtime's telemetry off, so it comes first)

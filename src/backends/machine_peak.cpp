@@ -1,9 +1,8 @@
 #include "backends/machine_peak.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 
 #include "base/memory.h"
 #include "kernels/dispatch.h"
@@ -33,11 +32,18 @@ double best_seconds(ThreadPool& pool, int64_t tasks, FunctionRef<void(int64_t, i
 
 // Far more than the last cache holds. A server has one of those for every few cores.
 int64_t bytes_to_read(int threads) {
-  const int64_t cache = std::max<int64_t>(sysconf(_SC_LEVEL3_CACHE_SIZE), 32 << 20);
+  const int64_t cache = std::max<int64_t>(level3_bytes(), 32 << 20);
   return std::clamp<int64_t>(int64_t{threads} << 24, std::min<int64_t>(4 * cache, 512 << 20), 1 << 30);
 }
 
 }  // namespace
+
+// sysconf() gives the sum over all of a socket's core complexes.
+int64_t level3_bytes() {
+  int64_t kibibytes = 0;
+  std::ifstream("/sys/devices/system/cpu/cpu0/cache/index3/size") >> kibibytes;
+  return kibibytes << 10;
+}
 
 MachinePeak measure_peak(Isa isa, ThreadPool& pool) {
   if (isa == Isa::scalar) return {};

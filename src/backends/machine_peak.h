@@ -6,6 +6,9 @@
 
 namespace jumar {
 
+// The L3 cache that one core can use, or zero if there is none or the system does not say.
+int64_t level3_bytes();
+
 // Of all the pool's threads together.
 struct MachinePeak {
   double gflops = 0;                // fp32 multiply-adds, each counted as two operations

@@ -11,6 +11,7 @@
 #include "plan/quantized_weights.h"
 #include "plan/rewrite.h"
 #include "plan/step_links.h"
+#include "plan/tuning/bank.h"
 
 namespace jumar {
 namespace {
@@ -118,7 +119,7 @@ class Planner {
     }
     info.cost = cost_of(problem);
 
-    Choice choice = uses_cpu_kernels(options_) ? choose(problem) : Choice();
+    Choice choice = uses_cpu_kernels(options_) ? choose(problem, info) : Choice();
     info.declined = std::move(choice.declined);
     if (choice.candidate == nullptr) {
       info.kernel = info.tier = to_string(Tier::reference);
@@ -130,7 +131,14 @@ class Planner {
     return std::move(choice.binding);
   }
 
-  Choice choose(const Problem& problem) const {
+  Choice choose(const Problem& problem, StepInfo& info) const {
+    if (options_.tuning != nullptr) {
+      info.problem = problem_key(problem);
+      return options_.tuning->choose(problem, info.problem);
+    }
+    if (options_.backend == Backend::automatic && !process_tuning().picks.empty()) {
+      return process_tuning().choose(problem, problem_key(problem));
+    }
     const std::string backend = to_string(options_.backend);
     return choose_kernel(problem, {.library = backend, .is_own_only = options_.backend == Backend::cpu});
   }
