@@ -14,7 +14,7 @@ import onnx
 
 from bench import machine, media, report
 from bench.chart import chart
-from bench.engines import ENGINES, Task
+from bench.engines import ENGINES, OURS, Task
 from bench.measure import Trial, convert
 from bench.models import TABLE, Model, seeded_inputs, table_file
 from bench.reference import reference
@@ -58,8 +58,10 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--models", nargs="+", default=[], metavar="MODEL", help="names, .onnx files or all")
     add("--media", action="store_true", help="time picture code beside OpenCV (default: this and resnet50)")
-    names, usual = [*ENGINES, "all"], ["jumar", "onnxruntime"]
-    add("--engines", nargs="+", choices=names, default=usual, metavar="ENGINE", help="names or all (jumar onnxruntime)")
+    names, usual = [*ENGINES, "all"], ["jumar", "onednn", "onnxruntime"]
+    add(
+        "--engines", nargs="+", choices=names, default=usual, metavar="ENGINE", help=f"names or all ({' '.join(usual)})"
+    )
     add("--threads", nargs="+", type=positive, default=[1, 2][:cpus], metavar="N", help="numbers of threads (1 2)")
     add("--rounds", type=positive, default=10, metavar="N", help="turns of 0.2 s that each engine takes (10)")
     add("--starts", type=positive, default=3, metavar="N", help="new processes timed to their first result (3)")
@@ -133,7 +135,8 @@ def main() -> int:
         try:
             for run in measure_model(name, arguments, peak):
                 print(report.table(run), end="\n\n", file=tables, flush=True)
-                failed |= "failure" in run["engines"].get("jumar", {})
+                ours = (engine for engine in OURS if versions.get(engine, "absent") != "absent")
+                failed |= any("failure" in run["engines"][engine] for engine in ours)
                 runs.append(run)
         except ToolError as error:
             print(f"error: {error}", file=sys.stderr)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.engines import ENGINES, Shapes, Task
+from bench.engines import ENGINES, OURS, Shapes, Task
 from bench.machine import usable_cpus
 from bench.reference import Reference
 from bench.worker import EngineError, Worker
@@ -51,7 +51,7 @@ def convert(engine: str, model: Path, shapes: Shapes) -> Path | EngineError:
     key += f" {script.stat().st_mtime}"
     folder = CONVERTED / model.stem / engine
     record = folder / "converted"
-    if engine != "jumar" and record.exists():
+    if engine not in OURS and record.exists():
         recorded_key, _, converted = record.read_text().partition("\n")
         if recorded_key == key and Path(converted).exists():
             return Path(converted)
@@ -105,7 +105,7 @@ class Trial:
         result.first_result_seconds.append(first.seconds)
 
     def _check(self, error: float, result: Result) -> None:
-        tolerance = self.tolerance if result.engine == "jumar" else max(self.tolerance, PEER_TOLERANCE)
+        tolerance = self.tolerance if result.engine in OURS else max(self.tolerance, PEER_TOLERANCE)
         if error > tolerance:
             raise EngineError(f"wrong output: {error:.1e} from the reference, where {tolerance:.0e} is allowed")
         result.error = max(result.error, error)

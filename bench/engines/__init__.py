@@ -22,12 +22,14 @@ class Engine:
 
 ENGINES = {
     "jumar": Engine("Jumar", "#e4572e"),
+    "onednn": Engine("Jumar, oneDNN", "#f3a712"),
     "onnxruntime": Engine("ONNX Runtime", "#33658a"),
     "openvino": Engine("OpenVINO", "#86bbd8", ["openvino==2026.5.1"]),
     "ncnn": Engine("ncnn", "#6a994e", ["ncnn==1.0.20261020", "pnnx==20261020"]),
     "mnn": Engine("MNN", "#b5c99a", ["MNN==3.6.1"]),
     "torch": Engine("PyTorch", "#999999", ["torch==2.16.0"]),
 }
+OURS = ("jumar", "onednn")
 
 
 @dataclass(frozen=True)

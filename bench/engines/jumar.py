@@ -51,6 +51,8 @@ def device_dataset(arrays: Sequence[Array]) -> tuple[c_void_p, list[c_void_p]]:
 
 
 class Runner(BaseRunner):
+    backend = "auto"
+
     @staticmethod
     def convert(model: Path, folder: Path, shapes: Shapes) -> Path:
         flags = [f"--model={model}", "--framework=5", f"--output={folder}/model", "--soc_version=Ascend310"]
@@ -64,6 +66,9 @@ class Runner(BaseRunner):
 
     def __init__(self, file: Path, task: Task) -> None:
         os.environ["JUMAR_THREADS"] = str(task.threads)
+        os.environ["JUMAR_BACKEND"] = self.backend
+        # The user's own bank would make the figures depend on what was tuned before.
+        os.environ.setdefault("JUMAR_TUNING_BANK", os.devnull)
         check(acl.aclInit(None))
         check(acl.aclrtSetDevice(0))
         self.model = c_uint32()

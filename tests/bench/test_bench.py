@@ -40,7 +40,7 @@ def bench(toolkit):
     return run
 
 
-def test_times_both_engines_on_a_file_with_an_open_shape(bench, small_model, tmp_path):
+def test_times_the_usual_engines_on_a_file_with_an_open_shape(bench, small_model, tmp_path):
     model = onnx.load(small_model)
     model.graph.input[0].type.tensor_type.shape.dim[2].dim_param = "height"
     onnx.save(model, small_model)
@@ -49,7 +49,9 @@ def test_times_both_engines_on_a_file_with_an_open_shape(bench, small_model, tmp
     printed = bench("--models", small_model, "--shape", "input:1,3,10,16", "--json", "--chart", tmp_path / "chart.svg")
     (run,) = json.loads(printed.stdout)["runs"]
     assert run["gflop"] == pytest.approx(2e-9 * (10 * 16 * 8 * 27 + 8 * 1000))
-    assert list(run["engines"]) == ["jumar", "onnxruntime"]
+    assert list(run["engines"]) == ["jumar", "onednn", "onnxruntime"]
+    if json.loads(printed.stdout)["versions"]["onednn"] == "absent":
+        assert "./dev build" in run["engines"].pop("onednn")["failure"]
     assert all(record["runs"] > 0 and record["relative_error"] < 1e-4 for record in run["engines"].values())
     assert small_model.name in "".join(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
 
