@@ -11,7 +11,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from support import assert_outputs_close, run_onnxruntime
-from support.backends import need_backend
+from support.backends import doctor_report, need_backend
 from support.onnx_models import parse_model, random, save_model
 from tools.files import ROOT
 from tools.models.detector import detector
@@ -50,12 +50,9 @@ def steps_of(toolkit, model, env):
 
 
 def test_onednn_itself_reports_each_kernel_and_reorders_only_the_weights(toolkit, network):
-    def executed(runs):
-        env = {**ONEDNN, "ONEDNN_VERBOSE": "1", "JUMAR_THREADS": "1"}
-        lines = toolkit.jumar("bench", network, "--runs", runs, env=env).stdout.splitlines()
-        return [line.split(",exec,cpu,")[1] for line in lines if ",exec,cpu," in line]
-
-    lines = executed(runs=3)
+    env = {**ONEDNN, "ONEDNN_VERBOSE": "1", "JUMAR_THREADS": "1"}
+    printed = toolkit.jumar("bench", network, "--runs", 3, env=env).stdout.splitlines()
+    lines = [line.split(",exec,cpu,")[1] for line in printed if ",exec,cpu," in line]
     kinds = [line.split(",")[0].removesuffix("_v2") for line in lines]
     first_run = kinds.index("convolution")
     assert kinds[:first_run] == ["reorder"] * 3
@@ -110,7 +107,7 @@ def test_it_starts_no_threads_of_its_own_and_all_sleep_afterwards(toolkit, netwo
 
 
 def test_the_instruction_set_cap_binds_the_library(toolkit, network):
-    if "avx2" not in json.loads(toolkit.jumar("doctor", "--json").stdout)["isas"]:
+    if "avx2" not in doctor_report(toolkit)["isas"]:
         pytest.skip("needs a CPU with AVX2")
     notes = [step["note"] for step in steps_of(toolkit, network, {**ONEDNN, "JUMAR_ISA": "sse4"})]
     assert any("sse41" in note for note in notes) and not any("avx" in note for note in notes)

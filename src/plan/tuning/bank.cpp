@@ -145,7 +145,10 @@ TuningBank read_tuning_bank() {
     const Machine here = this_machine();
     if (const auto found = sections.find(here); found != sections.end()) {
       bank.tuning.picks = std::move(found->second);
-    } else {
+      return bank;
+    }
+    std::erase_if(sections, [](const auto& section) { return section.second.empty(); });
+    if (!sections.empty()) {
       const Machine& other = sections.rbegin()->first;
       bank.trouble = fmt::format("it is stale: it is for Jumar {} on {}, and this is Jumar {} on {}", other.first,
                                  other.second, here.first, here.second);
