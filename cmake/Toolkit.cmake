@@ -24,7 +24,7 @@ file(MAKE_DIRECTORY ${aliases}/lib64/stub)
 get_target_property(soversion ascendcl SOVERSION)
 set(library libascendcl.so.${soversion})
 
-foreach(name acl_cblas acl_dvpp acl_op_compiler)
+foreach(name acl_cblas acl_dvpp acl_op_compiler msprofiler)
   file(CREATE_LINK ${library} ${aliases}/lib64/lib${name}.so SYMBOLIC)
   file(CREATE_LINK ../${library} ${aliases}/lib64/stub/lib${name}.so SYMBOLIC)
 endforeach()

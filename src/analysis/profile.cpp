@@ -12,6 +12,13 @@ double seconds_for(int64_t amount, double per_second) {
 
 }  // namespace
 
+const char* to_string(trace::Kind kind) {
+  static constexpr const char* kNames[] = {"call",     "launch", "task", "callback", "copy",  "media",
+                                           "planning", "run",    "step", "work",     "range", "mark"};
+  static_assert(std::size(kNames) == static_cast<size_t>(trace::Kind::mark) + 1);
+  return kNames[static_cast<size_t>(kind)];
+}
+
 double roofline_seconds(const Machine& machine, const Cost& cost) {
   return std::max(seconds_for(cost.flops, machine.flops_per_second), seconds_for(cost.bytes, machine.bytes_per_second));
 }

@@ -69,7 +69,8 @@ struct Track {
   std::string name;
 };
 
-// The events of a track nest. What a stream's task does is on the stream's track, whichever thread ran it.
+// The events of a track nest, except ranges. What a stream's task does is on the stream's track, whichever thread ran
+// it.
 struct Event {
   trace::Kind kind;
   std::string name;    // of a step or of work on one, its operator
@@ -119,6 +120,8 @@ struct Profile {
   std::string why_no_power;
   std::string why_no_counters;  // empty if there are some
 };
+
+const char* to_string(trace::Kind kind);
 
 // The least time that the roofline allows for this cost.
 double roofline_seconds(const Machine& machine, const Cost& cost);

@@ -28,7 +28,7 @@ TEST_F(Session, ReadsTheConfigFile) {
   EXPECT_TRUE(fails(aclInit(file_path.c_str()), ACL_ERROR_PARSE_FILE, "not valid JSON"));
   std::ofstream(file_path) << "[]";
   EXPECT_TRUE(fails(aclInit(file_path.c_str()), ACL_ERROR_PARSE_FILE, "JSON object"));
-  for (const char* text : {"", "{}", "\xEF\xBB\xBF{\r\n}\r\n", R"({"dump": {}, "profiler": {"switch": "on"}})"}) {
+  for (const char* text : {"", "{}", "\xEF\xBB\xBF{\r\n}\r\n", R"({"dump": {}, "profiler": {"switch": "off"}})"}) {
     std::ofstream(file_path) << text;
     EXPECT_TRUE(ok(aclInit(file_path.c_str()))) << text;
     EXPECT_TRUE(ok(aclFinalize()));

@@ -79,7 +79,7 @@ def test_the_commands_run(moved):
 @pytest.mark.parametrize("libraries", ["lib64", "lib64/stub"])
 def test_programs_build_wherever_they_look(moved, tmp_path, package, libraries):
     root = moved.prefix / package
-    names = ["-lascendcl", "-lacl_dvpp", "-lacl_cblas", "-lacl_op_compiler"]
+    names = ["-lascendcl", "-lacl_dvpp", "-lacl_cblas", "-lacl_op_compiler", "-lmsprofiler"]
     build_and_run(moved, tmp_path, f"-I{root}/include", f"-L{root}/{libraries}", *names)
     assert (root / libraries / "libascendcl.so.1").resolve() == moved.prefix / "lib64/libascendcl.so.1"
 

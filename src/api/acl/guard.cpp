@@ -3,6 +3,7 @@
 #include <new>
 #include <utility>
 
+#include "api/acl/profiler.h"
 #include "runtime/misuse.h"
 
 namespace jumar::api {
@@ -114,6 +115,8 @@ aclError report_exception(const char* function, LogLevel level) noexcept {
     throw;
   } catch (const runtime::MisuseError& error) {
     return report(status_of(error.misuse()), error.what());
+  } catch (const ProfilerError& error) {
+    return report(error.status, error.what());
   } catch (const Error& error) {
     return report(status_of(error.kind()), error.what());
   } catch (const std::bad_alloc&) {

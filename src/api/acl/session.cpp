@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "api/acl/guard.h"
+#include "api/acl/profiler.h"
 #include "base/text.h"
 #include "runtime/dump.h"
 
@@ -16,6 +17,7 @@ namespace {
 // The keys of aclInit's config file that have an effect.
 const std::initializer_list<runtime::ConfigKey> kConfigKeys = {
     {"dump", runtime::configure_dump},
+    {"profiler", start_session_profile},
 };
 
 LogLevel to_log_level(aclLogLevel level) {
@@ -30,7 +32,12 @@ aclError aclInit(const char* config_path) {
   return guard([&] { runtime::initialize(config_path != nullptr ? config_path : "", kConfigKeys); });
 }
 
-aclError aclFinalize() { return guard(runtime::finalize); }
+aclError aclFinalize() {
+  // Each is done even if the other fails.
+  const aclError ended = guard(runtime::finalize);
+  const aclError written = guard(finish_session_profile);
+  return ended != ACL_SUCCESS ? ended : written;
+}
 
 aclError aclrtGetVersion(int32_t* major_version, int32_t* minor_version, int32_t* patch_version) {
   return guard([&] {

@@ -55,6 +55,9 @@ class Command {
   // `names` is "-o,--output", or "MODEL" for a positional argument. A bool takes no value.
   Flag add(const char* names, Target target, const char* help);
   void add_json(bool& json) { add("--json", &json, "Print JSON"); }
+  // For the words after a lone "--", which are then not parsed.
+  void add_rest(std::vector<std::string>& words) { rest_ = &words; }
+  std::vector<std::string>* rest() const { return rest_; }
   // A heading in --help for the flags that follow.
   void start_group(const char* title);
 
@@ -63,6 +66,7 @@ class Command {
 
   CLI::App& app_;
   int& status_;
+  std::vector<std::string>* rest_ = nullptr;
 };
 
 struct CommandRow {

@@ -27,6 +27,11 @@ int parse_and_run(int count, char** arguments) {
     parser.footer(fmt::format("Example:\n  jumar {} {}", name, row.example));
     Command command(parser, status);
     row.declare(command);
+    if (command.rest() != nullptr && count > 1 && name == arguments[1]) {
+      char** const dashes = std::find(arguments, arguments + count, std::string_view("--"));
+      if (dashes != arguments + count) command.rest()->assign(dashes + 1, arguments + count);
+      count = static_cast<int>(dashes - arguments);
+    }
   }
   try {
     app.parse(count, arguments);

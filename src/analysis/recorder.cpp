@@ -1,0 +1,63 @@
+#include "analysis/recorder.h"
+
+#include "analysis/step_times.h"
+#include "analysis/timeline.h"
+#include "backends/machine_peak.h"
+#include "base/cpu_name.h"
+
+namespace jumar::analysis {
+namespace {
+
+Machine measure_machine(ThreadPool& pool) {
+  const MachinePeak peak = measure_peak(default_isa(), pool);
+  return {cpu_name(), default_isa(), pool.size(), cache_sizes(), peak.gflops * 1e9, peak.gigabytes_per_second * 1e9};
+}
+
+void set_hooks(bool on) {
+  trace::recording = on;
+  run_watcher = on ? time_run : nullptr;
+}
+
+}  // namespace
+
+Recorder::Recorder(std::string title, ThreadPool& pool, size_t most_events)
+    : profile_{.title = std::move(title), .machine = measure_machine(pool)} {
+  reset_step_times();
+  open_timeline(most_events);
+}
+
+void Recorder::start() {
+  if (started_) return;
+  meter_.start();
+  started_ = trace::now();
+  set_hooks(true);
+}
+
+void Recorder::stop() {
+  if (!started_) return;
+  set_hooks(false);
+  profile_.seconds += static_cast<double>(trace::now() - *started_) * 1e-9;
+  started_.reset();
+  meter_.stop();
+}
+
+void Recorder::run_unrecorded(FunctionRef<void()> run) {
+  set_hooks(false);
+  run();
+  ++unrecorded_runs_;
+  set_hooks(is_on());
+}
+
+Profile Recorder::finish() {
+  stop();
+  take_timeline(profile_, take_step_times(profile_));
+  profile_.why_no_counters = "only `jumar profile MODEL` reads them";
+  profile_.power = meter_.reading();
+  profile_.why_no_power = meter_.why_no_reading();
+  int64_t runs = unrecorded_runs_ + profile_.unlisted_runs;
+  for (const PlanProfile& plan : profile_.plans) runs += plan.runs;
+  if (profile_.power && runs > 0) profile_.power->joules_per_run = profile_.power->joules / static_cast<double>(runs);
+  return std::move(profile_);
+}
+
+}  // namespace jumar::analysis
