@@ -22,7 +22,7 @@ class Engine:
 
 ENGINES = {
     "jumar": Engine("Jumar", "#e4572e"),
-    "onednn": Engine("Jumar, oneDNN", "#f3a712"),
+    "onednn": Engine("Jumar+oneDNN", "#f3a712"),
     "onnxruntime": Engine("ONNX Runtime", "#33658a"),
     "openvino": Engine("OpenVINO", "#86bbd8", ["openvino==2026.5.1"]),
     "ncnn": Engine("ncnn", "#6a994e", ["ncnn==1.0.20261020", "pnnx==20261020"]),
