@@ -86,7 +86,7 @@ class Span {
 
   bool is_open_ = false;
   union {
-    Open open_;  // left uninitialised while nothing records
+    Open open_;  // NOLINT(readability-identifier-naming): private, and left uninitialised while nothing records
   };
 };
 
