@@ -2,7 +2,7 @@
 // because programs that call single operators know it by this one.
 #include <jumar/jumar.h>
 
-enum { kMostAxes = 16 };  // Jumar has no tensor with more
+#define MOST_AXES 16  // Jumar has no tensor with more
 
 // The size of the axis that is `back` places before the last; 1 if the tensor has fewer axes.
 static int64_t size_from_end(const JumarTensor* tensor, int32_t back) {
@@ -16,7 +16,7 @@ static int add_shape(const JumarApi* jumar, JumarCall* call) {
     return jumar->fail(call, "the inputs must both be floats, or both be int32");
   }
   const int32_t rank = a->rank > b->rank ? a->rank : b->rank;
-  int64_t shape[kMostAxes];
+  int64_t shape[MOST_AXES];
   for (int32_t back = 0; back < rank; ++back) {
     const long long left = size_from_end(a, back);
     const long long right = size_from_end(b, back);

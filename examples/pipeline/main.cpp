@@ -56,7 +56,8 @@ struct Slot {
 void print_result(void* data) {
   const Slot& slot = *static_cast<const Slot*>(data);
   const auto* scores = static_cast<const float*>(slot.output.host);
-  const float* best = std::max_element(scores, scores + slot.output.size / sizeof(float));
+  const size_t count = slot.output.size / sizeof(float);
+  const float* best = std::max_element(scores, scores + count);
   std::printf("%s: class %td, score %.4f\n", slot.path, best - scores, *best);
 }
 
