@@ -84,7 +84,7 @@ std::string totals_text(std::span<const Total> totals) {
                     total.bytes > 0 ? fmt::format("{:.1f}", total.bytes / kMebibyte) : "", to_string(total.kind),
                     name_text(total.name)});
   }
-  return "Where the program's time went\n" + table_text(">>><<", rows) + "\n";
+  return "The program's calls and work, with any waiting\n" + table_text(">>><<", rows) + "\n";
 }
 
 std::string power_text(const Profile& profile) {

@@ -62,7 +62,7 @@ class TraceWriter {
     if (event.task != 0) return fmt::format(R"("task":{})", event.task);
     if (event.plan < 0) return "";
     if (event.step < 0) return fmt::format(R"("plan":{})", event.plan);
-    const std::string place = fmt::format(R"("plan":{},"step":{})", event.plan, event.step);
+    std::string place = fmt::format(R"("plan":{},"step":{})", event.plan, event.step);
     if (event.kind == Kind::work) return place;
     const StepInfo& step = profile_.plans[event.plan].steps[event.step].info;
     return fmt::format(R"({},"nodes":{},"kernel":{})", place, json_text(shortened(join(step.nodes, "; "), 200)),

@@ -154,6 +154,12 @@ int main(int count, char** words) {
     infer(runs);
   }
   if (strcmp(mode, "media") == 0) resize_a_picture();
+  if (strcmp(mode, "reload") == 0) {
+    load(words[2]);
+    infer(runs);
+    load("other.om");
+    infer(1);
+  }
   if (strcmp(mode, "long") == 0) {
     const long before = resident_kibibytes();
     infer(3 * runs);

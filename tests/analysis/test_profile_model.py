@@ -5,11 +5,10 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
 
 from support.onnx_models import parse_model, random, save_model
-from support.profiles import Profile, holds
+from support.profiles import Profile, holds, softmax_chain
 
 NET = """(float[1,16,56,56] x) => (float[1,64,28,28] y) {
     a = Conv<pads=[1,1,1,1], strides=[2,2]>(x, w)
@@ -100,12 +99,9 @@ def test_names_that_are_not_utf8(toolkit, tmp_path):
 
 
 def test_ten_thousand_steps(toolkit, tmp_path):
-    nodes = [onnx.helper.make_node("Softmax", [f"v{n}"], [f"v{n + 1}"], f"node {n}") for n in range(10_000)]
-    model = parse_model("(float[2,8] v0) => (float[2,8] v10000) { v10000 = Relu(v0) }")
-    model.graph.ClearField("node")
-    model.graph.node.extend(nodes)
+    model = softmax_chain(10_000)
     found, printed = profile(toolkit, save_model(model, tmp_path), "--threads", 1)
-    assert [row["nodes"] for row in found.steps] == [node.name for node in nodes]
+    assert [row["nodes"] for row in found.steps] == [node.name for node in model.graph.node]
     assert {event["args"]["step"] for event in found.events(cat="step")} == set(range(10_000))
     assert len(printed.splitlines()) < 100
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.onnx_models import parse_model, random, save_model
-from support.profiles import Profile, holds
+from support.profiles import Profile, holds, softmax_chain
 
 INPUT_BYTES = 4 * 8 * 4
 
@@ -123,6 +123,15 @@ def test_memory_is_bounded_and_the_totals_stay_whole(toolkit, client, tmp_path):
     assert found.total("call", "aclmdlExecuteAsync")["count"] == 60_000
     assert found.trace["otherData"]["dropped_events"] > 400_000
     assert len(found.events(name="aclmdlExecute")) == 2000
+
+
+def test_a_plan_is_listed_once_and_only_while_there_is_room(toolkit, client, tmp_path):
+    toolkit.convert(save_model(softmax_chain(20_000), tmp_path), tmp_path / "other")
+    toolkit.jumar("profile", "-o", tmp_path, "--", *client("reload"), cwd=tmp_path)
+    found = Profile(tmp_path)
+    assert (runs_in(found), found.summary["plans"][0]["times_planned"]) == (10, 2)
+    assert found.summary["unlisted_runs"] == 1
+    assert "no room for the plans of 1 more run" in found.text
 
 
 def test_a_forked_child_leaves_the_profile_alone(toolkit, client, tmp_path):

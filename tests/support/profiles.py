@@ -1,4 +1,4 @@
-"""Reads the files of a profile."""
+"""Reads the files of a profile, and makes a model with many steps."""
 
 import csv
 import json
@@ -6,7 +6,18 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import onnx
+
+from support.onnx_models import parse_model
+
 Event = dict[str, Any]
+
+
+def softmax_chain(steps: int) -> onnx.ModelProto:
+    model = parse_model(f"(float[2,8] v0) => (float[2,8] v{steps}) {{ v{steps} = Relu(v0) }}")
+    model.graph.ClearField("node")
+    model.graph.node.extend(onnx.helper.make_node("Softmax", [f"v{n}"], [f"v{n + 1}"], f"n{n}") for n in range(steps))
+    return model
 
 
 def nanoseconds(event: Event) -> tuple[int, int]:
