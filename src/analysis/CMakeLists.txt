@@ -1,1 +1,2 @@
 jumar_room(USES plan)
+include(report/page.cmake)

@@ -3,6 +3,9 @@
 #include <deque>
 #include <filesystem>
 
+#include "analysis/advice/advice.h"
+#include "analysis/report/report.h"
+
 namespace jumar::analysis {
 
 void make_folder(const std::string& folder) {
@@ -15,10 +18,13 @@ std::string write_profile(const Profile& profile, const std::string& folder) {
   make_folder(folder);
   std::deque<AtomicFile> files;
   const auto file = [&](const char* name) -> AtomicFile& { return files.emplace_back(folder + "/" + name); };
-  std::string summary = summary_text(profile);
+  const std::vector<Advice> advice = advise(profile);
+  std::string summary = summary_text(profile) + "\n" + advice_text(profile, advice);
   file(kSummaryFile).write(summary);
   file("summary.json").write(summary_json(profile));
   file("op_summary.csv").write(op_summary_csv(profile));
+  file("advice.json").write(advice_json(profile, advice));
+  file("report.html").write(report_html(profile, advice));
   write_trace_json(profile, file("trace.json"));
   for (AtomicFile& written : files) written.commit();
   return summary;
