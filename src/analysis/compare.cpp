@@ -12,6 +12,10 @@
 namespace jumar::analysis {
 namespace {
 
+// Errors in smaller tensors are held to this magnitude. Fast sigmoids, such as ONNX Runtime's, are exact to 1e-7 only,
+// which is all of a detector's score where there is nothing to detect.
+constexpr double kLeastMagnitude = 1e-3;
+
 using Visitor = FunctionRef<void(ValueId id, const Tensor& tensor, const std::string& kernel)>;
 
 // Shows each named tensor that the plan keeps, once. The outputs of the nodes `kept` are made outputs of the model, so
@@ -111,7 +115,8 @@ class Comparer {
       if (const Tensor wanted = expected_(id); wanted.present()) {
         layer.expected_type = wanted.type();
         layer.difference = difference(actual, in_layout_of(actual, wanted));
-        layer.diverges = !(layer.difference->relative_error <= tolerance_);
+        layer.diverges =
+            layer.difference->relative_error > tolerance_ && layer.difference->max_error > tolerance_ * kLeastMagnitude;
       }
       if (layer.difference || layer.nans > 0) {
         by_tensor.emplace(id, std::move(layer));

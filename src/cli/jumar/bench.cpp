@@ -1,74 +1,32 @@
 // jumar bench: the time of one inference, and of each of its steps.
+#include "bench.h"
+
 #include <algorithm>
 #include <numeric>
 
-#include "commands.h"
-#include "model.h"
+#include "base/file.h"
 #include "report.h"
-#include "stopwatch.h"
+#include "runner.h"
+#include "speed_change.h"
 
 namespace jumar::cli {
 namespace {
 
-struct BenchOptions {
-  ModelOptions model;
-  std::vector<std::string> inputs;
-  int64_t runs = 0;  // 0 to run for `seconds`
-  double seconds = 1;
-  bool steps = false;
-  bool json = false;
-};
-
 // The first run faults the arena in and starts the threads; a few more settle the caches.
 constexpr int kWarmUpRuns = 5;
 constexpr double kWarmUpSeconds = 0.2;
-// A run for some seconds stops within these: enough for a median, and a bound on the samples' memory.
-constexpr int64_t kFewestRuns = 3;
-constexpr int64_t kMostRuns = 1'000'000;
 
 struct Timings {
   double load_ms = 0;
   std::vector<double> run_ms;   // ascending
   std::vector<double> step_ms;  // the median of each step
-};
-
-double quantile(const std::vector<double>& ascending, double fraction) {
-  const double position = fraction * static_cast<double>(ascending.size() - 1);
-  const auto below = static_cast<size_t>(position);
-  const size_t above = std::min(below + 1, ascending.size() - 1);
-  return ascending[below] + (ascending[above] - ascending[below]) * (position - static_cast<double>(below));
-}
-
-// Runs a plan again and again, into the same buffers where the outputs' shapes allow that.
-class Runner {
- public:
-  Runner(const Plan& plan, const std::vector<Tensor>& inputs) : plan_(plan), inputs_(inputs) {
-    if (!plan.has_static_outputs()) return;
-    for (const Tensor& input : inputs) input_data_.push_back(input.data());
-    for (const auto& type : plan.output_types()) output_data_.push_back(outputs_.emplace_back(*type).data());
-  }
-
-  double milliseconds(std::span<double> step_seconds) const {
-    const Stopwatch watch;
-    if (plan_.has_static_outputs()) {
-      plan_.execute(input_data_, output_data_, step_seconds);
-    } else {
-      plan_.run(inputs_, step_seconds);
-    }
-    return watch.milliseconds();
-  }
-
- private:
-  const Plan& plan_;
-  const std::vector<Tensor>& inputs_;
-  std::vector<Tensor> outputs_;
-  std::vector<const void*> input_data_;
-  std::vector<void*> output_data_;
+  std::vector<Spread> step_spreads;
 };
 
 Timings measure(const Plan& plan, const std::vector<Tensor>& inputs, const BenchOptions& options) {
   const Runner runner(plan, inputs);
-  std::vector<double> step_seconds(options.steps ? plan.steps().size() : 0);
+  const bool times_steps = options.steps || !options.save.empty() || !options.baseline.empty();
+  std::vector<double> step_seconds(times_steps ? plan.steps().size() : 0);
   const Stopwatch warming;
   for (int run = 0; run < kWarmUpRuns && warming.seconds() < kWarmUpSeconds; ++run) runner.milliseconds(step_seconds);
 
@@ -87,15 +45,21 @@ Timings measure(const Plan& plan, const std::vector<Tensor>& inputs, const Bench
   for (std::vector<double>& samples : step_samples) {
     std::ranges::sort(samples);
     timings.step_ms.push_back(quantile(samples, 0.5));
+    timings.step_spreads.push_back(spread_of(samples));
   }
   return timings;
 }
 
-double giga_per_second(int64_t count, double milliseconds) {
-  return milliseconds > 0 ? static_cast<double>(count) / milliseconds * 1e-6 : 0;
+TimedModel timed_model(const std::string& path, const Plan& plan, const Timings& timings, int64_t threads) {
+  TimedModel timed{path, to_string(default_isa()), threads, std::ssize(timings.run_ms), spread_of(timings.run_ms)};
+  for (size_t index = 0; index < timings.step_spreads.size(); ++index) {
+    const StepInfo& step = plan.steps()[index];
+    timed.steps.push_back({step.op, step.nodes, shapes_text(step), step.kernel, timings.step_spreads[index]});
+  }
+  return timed;
 }
 
-void print_json(const BenchOptions& options, const Plan& plan, const Timings& timings, int64_t threads) {
+Json report_json(const BenchOptions& options, const Plan& plan, const Timings& timings, int64_t threads) {
   const double median = quantile(timings.run_ms, 0.5);
   Json report = Json::object({{"model", options.model.path},
                               {"isa", to_string(default_isa())},
@@ -116,7 +80,7 @@ void print_json(const BenchOptions& options, const Plan& plan, const Timings& ti
     }
     report = report.with("steps", steps);
   }
-  report.print();
+  return report;
 }
 
 void print_steps(const Plan& plan, const Timings& timings) {
@@ -143,7 +107,13 @@ void print_summary(const Plan& plan, const Timings& timings, int64_t threads) {
              counted(threads, "thread"), to_string(default_isa()), timings.load_ms);
 }
 
-int bench(const BenchOptions& options) {
+int bench_model(const BenchOptions& options) {
+  // A mistake in either file shows before the time is spent.
+  std::optional<TimedModel> baseline;
+  if (!options.baseline.empty()) baseline = read_baseline(options.baseline);
+  std::optional<AtomicFile> saved;
+  if (!options.save.empty()) saved.emplace(options.save);
+
   const Stopwatch reading;
   CompiledModel file = open_model(options.model);
   const double reading_ms = reading.milliseconds();
@@ -159,27 +129,54 @@ int bench(const BenchOptions& options) {
 
   Timings timings = measure(*plan, inputs, options);
   timings.load_ms = reading_ms + planning_ms;
+  const int64_t threads = model.pool().size();
+  const TimedModel timed = timed_model(options.model.path, *plan, timings, threads);
+  if (saved) {
+    saved->write(baseline_text(timed));
+    saved->commit();
+  }
   if (options.json) {
-    print_json(options, *plan, timings, model.pool().size());
+    const Json report = report_json(options, *plan, timings, threads);
+    (baseline ? report.with("baseline", SpeedChange(*baseline, timed).json()) : report).print();
   } else {
     if (options.steps) print_steps(*plan, timings);
-    print_summary(*plan, timings, model.pool().size());
+    print_summary(*plan, timings, threads);
+    if (baseline) SpeedChange(*baseline, timed).print();
   }
   return kDone;
 }
 
-void declare(Command& command) {
-  BenchOptions& options = command.runs(bench);
-  add_model(command, options.model);
-  add_inputs(command, options.inputs);
-  const Flag runs = command.add("--runs", &options.runs, "Time this many runs").within(1, 10'000'000);
-  command.add("--seconds", &options.seconds, "Time runs for this long (default: 1)").within(0, 86400).excludes(runs);
-  command.add("--steps", &options.steps, "Also time each step of the plan");
-  command.add_json(options.json);
+int bench(const BenchOptions& options) {
+  if (!options.op.empty()) return bench_operator(options);
+  return options.model.path.empty() ? bad_usage("MODEL or --op is required") : bench_model(options);
 }
 
-const CommandRegistration kCommand({"bench", "Time a model, on random inputs unless given",
-                                    "resnet50.om --threads 1 --steps", declare});
+void declare(Command& command) {
+  BenchOptions& options = command.runs(bench);
+  const Flag model =
+      command.add("MODEL", &options.model.path, "A .om, .onnx or .prototxt file (beside its .caffemodel)");
+  const Flag input_shape = add_model_flags(command, options.model);
+  const Flag inputs = add_inputs(command, options.inputs);
+  const Flag runs = command.add("--runs", &options.runs, "Time this many runs").within(1, 10'000'000);
+  command.add("--seconds", &options.seconds, "Time runs for this long (default: 1)").within(0, 86400).excludes(runs);
+  const Flag steps = command.add("--steps", &options.steps, "Also time each step of the plan");
+  const Flag save =
+      command.add("--save", &options.save, "Save the steps' times, for a later --baseline").shown_as("FILE");
+  const Flag baseline =
+      command.add("--baseline", &options.baseline, "Say which steps have changed beyond noise since then")
+          .shown_as("FILE");
+  command.add_json(options.json);
+
+  command.start_group("One operator's tiers, in place of a model");
+  const Flag op = command.add("--op", &options.op, "As `jumar ops` lists it").shown_as("NAME");
+  command
+      .add("--shapes", &options.shapes, "Its inputs and attributes: \"1,64,56,56 const:f32[64,64,3,3] pads=[1,1,1,1]\"")
+      .needs(op);
+  for (const Flag other : {model, input_shape, inputs, steps, save, baseline}) op.excludes(other);
+}
+
+const CommandRegistration kCommand({"bench", "Time a model, or one operator's tiers", "resnet50.om --threads 1 --steps",
+                                    declare});
 
 }  // namespace
 }  // namespace jumar::cli

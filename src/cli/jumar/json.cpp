@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
+
 namespace jumar::cli {
 
 using Value = nlohmann::ordered_json;
@@ -17,6 +19,7 @@ Json::Json() : Json(Content{nullptr}) {}
 Json::Json(int64_t number) : Json(Content{number}) {}
 Json::Json(double number) : Json(Content{number}) {}
 Json::Json(const std::string& text) : Json(Content{text}) {}
+Json Json::of_flag(bool flag) { return Json(Content{flag}); }
 
 Json::Json(const std::vector<Json>& items) {
   Content array{Value::array()};
@@ -36,7 +39,42 @@ Json Json::with(const char* key, const Json& value) const {
   return Json(std::move(copy));
 }
 
-void Json::print() const { fmt::print("{}\n", content_->value.dump(2, ' ', false, Value::error_handler_t::replace)); }
+std::string Json::dump() const { return content_->value.dump(2, ' ', false, Value::error_handler_t::replace); }
+void Json::print() const { fmt::print("{}\n", dump()); }
+
+Json Json::parse(std::string_view text) {
+  // Copying a value takes stack for each level.
+  const auto limit_depth = [](int depth, Value::parse_event_t, const Value&) {
+    constexpr int kDeepest = 64;
+    require(depth <= kDeepest, "it is nested too deeply");
+    return true;
+  };
+  Value value = Value::parse(text, limit_depth, false);
+  require(!value.is_discarded(), "it is not valid JSON");
+  return Json(Content{std::move(value)});
+}
+
+Json Json::member(const char* key) const {
+  require(content_->value.contains(key), "'{}' is missing", key);
+  return Json(Content{content_->value[key]});
+}
+
+std::vector<Json> Json::items() const {
+  require(content_->value.is_array(), "a list is expected in place of a JSON {}", content_->value.type_name());
+  std::vector<Json> items;
+  for (const Value& item : content_->value) items.push_back(Json(Content{item}));
+  return items;
+}
+
+double Json::number() const {
+  require(content_->value.is_number(), "a number is expected in place of a JSON {}", content_->value.type_name());
+  return content_->value.get<double>();
+}
+
+std::string Json::text() const {
+  require(content_->value.is_string(), "text is expected in place of a JSON {}", content_->value.type_name());
+  return content_->value.get<std::string>();
+}
 
 std::optional<std::vector<std::string>> json_list_of_texts(std::string_view json, const char* key) {
   const Value whole = Value::parse(json, nullptr, false);

@@ -1,6 +1,7 @@
 // Printing and reading JSON. This keeps nlohmann's header, which is slow to compile, in one file.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
@@ -18,18 +19,28 @@ class Json {
   Json(int64_t number);
   Json(double number);  // null unless finite
   Json(const std::string& text);
+  Json(std::same_as<bool> auto flag) : Json(of_flag(flag)) {}
   Json(const std::vector<Json>& items);
   template <typename Item>
   Json(const std::vector<Item>& items) : Json(std::vector<Json>(items.begin(), items.end())) {}
   static Json object(std::initializer_list<std::pair<const char*, Json>> members);
 
   Json with(const char* key, const Json& value) const;
-  // To standard output. Bytes that are not UTF-8 become U+FFFD.
-  void print() const;
+  // Bytes that are not UTF-8 become U+FFFD.
+  std::string dump() const;
+  void print() const;  // to standard output
+
+  // Each of these fails if the value is of another kind.
+  static Json parse(std::string_view text);
+  Json member(const char* key) const;
+  std::vector<Json> items() const;
+  double number() const;
+  std::string text() const;
 
  private:
   struct Content;
   explicit Json(Content content);
+  static Json of_flag(bool flag);
 
   std::shared_ptr<const Content> content_;
 };

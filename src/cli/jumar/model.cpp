@@ -89,9 +89,11 @@ Graph choose_shapes(CompiledModel model, std::span<const Tensor> inputs) {
   return std::move(model.graph);
 }
 
+Threads::Threads(const ModelOptions& options)
+    : own_pool_(options.threads > 0 ? std::make_unique<ThreadPool>(options.threads) : nullptr) {}
+
 LoadedModel::LoadedModel(Graph graph, const ModelOptions& options)
-    : own_pool_(options.threads > 0 ? std::make_unique<ThreadPool>(options.threads) : nullptr),
-      program_(std::move(graph), {.pool = &pool()}) {}
+    : threads_(options), program_(std::move(graph), {.pool = &pool()}) {}
 
 std::vector<Tensor> read_inputs(const std::vector<Port>& ports, const std::vector<std::string>& arguments) {
   std::vector<Tensor> tensors(ports.size());

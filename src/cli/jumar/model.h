@@ -29,15 +29,26 @@ CompiledModel open_model(const ModelOptions& options);
 Graph choose_shapes(CompiledModel model, std::span<const Tensor> inputs = {});
 inline Graph load_graph(const ModelOptions& options) { return choose_shapes(open_model(options)); }
 
+// The pool that --threads asks for.
+class Threads {
+ public:
+  explicit Threads(const ModelOptions& options);
+
+  ThreadPool& pool() const { return own_pool_ ? *own_pool_ : ThreadPool::shared(); }
+
+ private:
+  std::unique_ptr<ThreadPool> own_pool_;
+};
+
 class LoadedModel {
  public:
   LoadedModel(Graph graph, const ModelOptions& options);
 
   const Program& program() const { return program_; }
-  ThreadPool& pool() const { return own_pool_ ? *own_pool_ : ThreadPool::shared(); }
+  ThreadPool& pool() const { return threads_.pool(); }
 
  private:
-  std::unique_ptr<ThreadPool> own_pool_;
+  Threads threads_;
   Program program_;
 };
 

@@ -31,6 +31,12 @@ std::string port_list(const std::vector<Port>& ports) {
   return items.empty() ? "no inputs" : join(items, ", ");
 }
 
+std::string nodes_text(const std::vector<std::string>& nodes) {
+  constexpr size_t kShown = 4;
+  if (nodes.size() <= kShown) return join(nodes, ", ");
+  return fmt::format("{} and {} more", join(std::span(nodes).first(kShown - 1), ", "), nodes.size() - kShown + 1);
+}
+
 Json type_json(const TensorType& type) {
   if (type.element == DataType::undefined) return {};
   return Json::object({{"type", to_string(type.element)}, {"shape", type.shape}});

@@ -19,6 +19,7 @@ int64_t total_flops(const Plan& plan);
 
 std::string type_text(const Port& port);  // "float32[?,3,224,224]"
 std::string port_list(const std::vector<Port>& ports);
+std::string nodes_text(const std::vector<std::string>& nodes);  // the first few
 
 Json type_json(const TensorType& type);
 Json port_json(const Port& port);
