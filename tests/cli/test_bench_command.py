@@ -132,7 +132,7 @@ def test_the_first_releases_file_is_read_and_may_be_replaced(toolkit, model, tmp
     file = tmp_path / "baseline.json"
     file.write_bytes(Path(__file__).with_name("baseline_version_1.json").read_bytes())
     change = bench(toolkit, model, "--baseline", file, "--save", file)["baseline"]
-    assert change["before_ms"] == step_of(change, "y")["before_ms"] == pytest.approx(0.0012)
+    assert [change["before_ms"], step_of(change, "y")["before_ms"]] == pytest.approx([0.0012, 0.0012])
     assert json.loads(file.read_text())["runs"] == 2
 
 
