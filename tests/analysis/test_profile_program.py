@@ -155,7 +155,7 @@ def test_programs_that_fail(toolkit, client, tmp_path):
 
     assert "cannot run 'no such program'" in error_of("no such program")
     assert "did not call aclInit" in error_of(sys.executable, "-S", "-c", "", "--help")
-    assert list(tmp_path.iterdir()) == []
     assert "killed by signal 9" in error_of(*client("crash"))
+    assert list(tmp_path.iterdir()) == []
     assert "exited with status 7" in error_of(*client("exit"))
     assert runs_in(Profile(tmp_path)) == 5

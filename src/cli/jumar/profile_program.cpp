@@ -59,8 +59,10 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 // Each session of each process has made a folder in `inbox`. The files of a single one go straight into `output`.
 std::vector<fs::path> collect(const fs::path& inbox, const fs::path& output) {
   std::vector<fs::path> profiles = entries_of(inbox);
-  // One without files is of a process that has been killed, or is still running.
-  std::erase_if(profiles, [](const fs::path& folder) { return !fs::exists(folder / analysis::kSummaryFile); });
+  // An empty one is of a process that has been killed, or that is still running and will make it again.
+  std::erase_if(profiles, [](const fs::path& folder) {
+    return rmdir(folder.c_str()) == 0 || !fs::exists(folder / analysis::kSummaryFile);
+  });
   if (profiles.size() == 1) {
     for (const fs::path& file : entries_of(profiles[0])) fs::rename(file, output / file.filename());
     fs::remove(profiles[0]);
@@ -94,14 +96,15 @@ int profile_program(std::vector<std::string> words, const std::string& output_fo
   setenv(analysis::kProfileVariable, inbox.c_str(), 1);
 
   const std::string failure = describe_failure(run_to_end(words));
+  const bool has_begun = !fs::is_empty(inbox);
   const std::vector<fs::path> profiles = collect(inbox, output_folder);
   for (const fs::path& folder : profiles) {
     fmt::print(stderr, "\n{}The files are in {}\n", read_text_file(folder / analysis::kSummaryFile), folder.string());
   }
   require(failure.empty(), "'{}' {}{}", words[0], failure, profiles.empty() ? ", and left no profile" : "");
   require(!profiles.empty(), "'{}' left no profile: {}", words[0],
-          fs::is_empty(inbox) ? "it did not call aclInit in this toolkit's libascendcl"
-                              : "it called neither aclFinalize nor exit, or is still running in the background");
+          has_begun ? "it called neither aclFinalize nor exit, or is still running in the background"
+                    : "it did not call aclInit in this toolkit's libascendcl");
   return kDone;
 }
 
