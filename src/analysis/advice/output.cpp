@@ -32,6 +32,10 @@ std::string culprit_json(const Profile& profile, const Culprit& culprit) {
                      json_text(culprit.detail));
 }
 
+std::string duration_text(double seconds) {
+  return seconds < 1e-3 ? fmt::format("{:.1f} us", 1e6 * seconds) : fmt::format("{:.2f} ms", 1e3 * seconds);
+}
+
 // Indented lines, broken between words.
 std::string paragraph(std::string_view text) {
   std::string lines;
@@ -68,8 +72,8 @@ std::string advice_text(const Profile& profile, std::span<const Advice> advice) 
   std::string text = "Advice, by the time at stake:\n";
   for (size_t index = 0; index < advice.size(); ++index) {
     const Advice& entry = advice[index];
-    text += fmt::format("{}. {}: up to {:.3f} ms a run ({:.0f}%). See {}\n", index + 1, entry.title,
-                        1e3 * entry.seconds, 100 * entry.share, page_of(entry));
+    text += fmt::format("{}. {}: up to {} a run ({:.0f}%). See {}\n", index + 1, entry.title,
+                        duration_text(entry.seconds), 100 * entry.share, page_of(entry));
     if (entry.culprits.empty()) text += paragraph(entry.finding);
     for (const Culprit& culprit : worst(entry, kCulpritsInText)) {
       const StepInfo& step = step_of(profile, culprit);

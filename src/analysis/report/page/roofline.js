@@ -39,9 +39,14 @@
     drawText(pen, theme.faint, "GFLOP/s", left - 8, 8, "right");
 
     const longest = largest(points, (point) => point.step.median);
+    // A large model has many steps alike, and one circle stands for those that it would hide.
+    const taken = new Set();
     for (const point of points) {
       Object.assign(point, { x: x.at(point.intensity), y: y.at(point.speed) });
       point.radius = Math.max(3.5, 16 * Math.sqrt(point.step.median / longest));
+      const place = `${point.x >> 2} ${point.y >> 2} ${colourOf(point.step.op)}`;
+      if (taken.has(place) && point.step !== view.step) continue;
+      taken.add(place);
       pen.beginPath();
       pen.arc(point.x, point.y, point.radius, 0, 2 * Math.PI);
       pen.globalAlpha = 0.7;
