@@ -17,7 +17,7 @@ from tools.models.detector import detector
 from tools.models.mobile import efficientnet_b0, mobilenet_v2
 from tools.models.pictures import onnx_input
 from tools.models.resnet import resnet
-from tools.models.rewrite import Shapes, fix_shapes, quantised, runtime_inputs
+from tools.models.rewrite import Shapes, fix_shapes, fix_weights, quantised, runtime_inputs
 from tools.models.vit import vit_b16
 
 
@@ -121,6 +121,7 @@ def table_file(name: str) -> Path:
     path = MODELS / f"{name}.onnx"
     if not is_current(path, Path(__file__)):
         model = TABLE[name].make()
+        fix_weights(model)
         if not TABLE[name].stays_open:
             fix_shapes(model, TABLE[name].shapes)
         write_atomically(path, model.SerializeToString())

@@ -41,6 +41,15 @@ def fix_shapes(model: onnx.ModelProto, shapes: Shapes) -> bool:
     return changed
 
 
+def fix_weights(model: onnx.ModelProto) -> None:
+    """Old exporters list the weights among the inputs too, which keeps ONNX Runtime from folding and packing them."""
+    inputs = runtime_inputs(model)
+    if len(inputs) < len(model.graph.input):
+        del model.graph.input[:]
+        model.graph.input.extend(inputs)
+        model.ir_version = max(model.ir_version, 4)
+
+
 def folded(model: onnx.ModelProto) -> onnx.ModelProto:
     """With constants and BatchNormalization folded, in standard operators still."""
     with tempfile.TemporaryDirectory() as scratch:
