@@ -76,7 +76,11 @@ class MemoryPlanner {
   bool is_planned(ValueId id) const { return graph_.tensor(id).present() && !graph_.is_constant(id); }
   ValueId root_id(ValueId id) const { return nesting_.values[id].root; }
   Root& root(ValueId id) { return roots_[root_id(id)]; }
-  size_t root_bytes(ValueId id) const { return graph_.tensor(root_id(id)).bytes(); }
+  size_t root_bytes(ValueId id) const {
+    const Tensor& tensor = graph_.tensor(root_id(id));
+    const Nest& nest = nesting_.values[id];
+    return nest.is_padded ? tensor.bytes() / tensor.dim(-1) * nest.pitch : tensor.bytes();
+  }
   bool fills_root(ValueId id) const { return graph_.tensor(id).bytes() == root_bytes(id); }
 
   void place_ports() {

@@ -1,5 +1,7 @@
 #include "plan/nesting.h"
 
+#include "base/arithmetic.h"
+#include "base/memory.h"
 #include "ops/registry.h"
 #include "ops/tensor/slice.h"
 
@@ -24,6 +26,7 @@ class Nester {
     for (const Node& node : graph_.nodes) nesting.is_elided.push_back(nest(node));
     nesting.values.resize(links_.size());
     for (ValueId id = 0; id < std::ssize(links_); ++id) resolve(id, nesting.values);
+    pad_channels(nesting.values);
     return nesting;
   }
 
@@ -118,6 +121,25 @@ class Nester {
       const Nest parent = link.parent == kNoValue ? Nest{.root = *step} : nests[link.parent];
       const int64_t dense_pitch = tensor.rank() == 0 ? 1 : tensor.dim(-1);
       nests[*step] = {parent.root, parent.offset + link.offset, link.is_columns ? parent.pitch : dense_pitch};
+    }
+  }
+
+  // With 255 channels, each store of a convolution would straddle two cache lines.
+  void pad_channels(std::vector<Nest>& nests) const {
+    constexpr int64_t kLineFloats = kAlignment / sizeof(float);
+    constexpr int64_t kChannelsPerPad = 32;
+    std::vector<bool> is_linked(links_.size());
+    for (size_t id = 0; id < links_.size(); ++id) {
+      if (links_[id].parent != kNoValue) is_linked[id] = is_linked[links_[id].parent] = true;
+    }
+    for (const Node& node : graph_.nodes) {
+      const ValueId id = node.output(0);
+      if (node.op != "nhwc.Conv" || !graph_.tensor(id).present() || is_linked[id] || needs_dense_[id]) continue;
+      const int64_t channels = nests[id].pitch;
+      const int64_t padded = round_up(channels, kLineFloats);
+      if (padded == channels || (padded - channels) * kChannelsPerPad > channels) continue;
+      nests[id].pitch = padded;
+      nests[id].is_padded = true;
     }
   }
 

@@ -14,6 +14,7 @@ struct Nest {
   ValueId root = kNoValue;
   size_t offset = 0;  // in bytes
   int64_t pitch = 0;
+  bool is_padded = false;  // a root of its own, whose pitch is a little more than its last axis
 };
 
 struct Nesting {

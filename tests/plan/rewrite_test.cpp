@@ -131,6 +131,24 @@ TEST(Rewrite, ChainAddsUpItsChannels) {
   }
 }
 
+TEST(Rewrite, ChannelsJustOffACacheLineArePadded) {
+  const auto arena_bytes = [](int64_t channels) {
+    Net net;
+    const ValueId head = net.conv(net.input({1, 4, 9, 7}), channels);
+    net.output(head);
+    net.output(net.add("Add", {net.conv(head, channels), head}));
+    expect_matches_reference(net);
+    Net alone;
+    alone.output(alone.conv(alone.input({1, 4, 9, 7}), channels));
+    return Program(alone.graph, {.backend = Backend::cpu, .isa = supported_isas().back()})
+        .static_plan()
+        ->memory()
+        .work_bytes;
+  };
+  EXPECT_EQ(arena_bytes(255), arena_bytes(256));
+  EXPECT_LT(arena_bytes(241), arena_bytes(256));
+}
+
 TEST(Rewrite, ChannelGateScalesTheWeights) {
   ChannelsLastNet net;
   net.finish(net.conv(net.add("Mul", {net.input({1, 9, 1, 1}), net.conv(net.image(12, 4), 9)}), 5));

@@ -22,6 +22,8 @@ constexpr double kTileCost = 600;
 constexpr double kUsualLimit = 0.9;
 constexpr double kTuningLimit = 1.3;
 constexpr size_t kOtherTilings = 4;
+// Of a tile along one axis. Longer ones round too coarsely.
+constexpr int64_t kMostOutputs = 6;
 
 double product_cost(double rows, double weights) {
   const double arithmetic = rows * weights;
@@ -45,7 +47,8 @@ double tiling_cost(const ConvShape& shape, const WinogradTiling& tiling, int64_t
 std::vector<TileAxis> axis_choices(const ConvAxis& conv) {
   std::vector<TileAxis> choices;
   if (conv.dilation != 1 || conv.stride > 2 || conv.kernel > conv.stride * kernels::kMostPoints) return choices;
-  for (TileAxis axis{conv, 1}; axis.points <= kernels::kMostPoints && axis.outputs <= conv.output;
+  for (TileAxis axis{conv, 1};
+       axis.points <= kernels::kMostPoints && axis.outputs <= std::min(conv.output, kMostOutputs);
        axis = {conv, axis.outputs + 1}) {
     choices.push_back(axis);
     if (axis.taps == 1) break;
@@ -88,11 +91,9 @@ std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, int64_t lane
 std::vector<WinogradTiling> other_tilings(const ConvShape& shape, int64_t lanes) {
   std::vector<WinogradTiling> tilings = cheapest_tilings(shape, lanes, kTuningLimit);
   if (choose_tiling(shape, lanes)) tilings.erase(tilings.begin());
-  // Tiles of one output are the direct algorithm with more copying, and those of seven round too coarsely.
-  std::erase_if(tilings, [](const WinogradTiling& tiling) {
-    const int longest = std::max(tiling.height.outputs, tiling.width.outputs);
-    return longest == 1 || longest > 6;
-  });
+  // Tiles of one output are the direct algorithm with more copying.
+  std::erase_if(tilings,
+                [](const WinogradTiling& tiling) { return tiling.height.outputs == 1 && tiling.width.outputs == 1; });
   if (tilings.size() > kOtherTilings) tilings.erase(tilings.begin() + kOtherTilings, tilings.end());
   return tilings;
 }
