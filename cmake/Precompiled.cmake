@@ -25,7 +25,13 @@ endfunction()
 function(jumar_use_precompiled target name)
   if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
     target_precompile_headers(${target} REUSE_FROM jumar_precompiled_${name})
+    target_compile_options(${target} PRIVATE -fPIC) # a program's -fPIE would not match the header
   endif()
+endfunction()
+
+# For files that need no speed, and use a library that takes three times as long to optimise as to compile.
+function(jumar_unoptimised)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
 
 jumar_precompile(cold)

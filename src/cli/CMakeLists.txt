@@ -7,11 +7,11 @@ function(jumar_command name)
   add_executable(${name} ${sources})
   target_compile_definitions(${name} PRIVATE JUMAR_VERSION="${PROJECT_VERSION}")
   target_link_libraries(${name} PRIVATE ${ARGN})
+  jumar_use_precompiled(${name} cold)
 endfunction()
 
 set(rooms jumar_base jumar_graph jumar_ops jumar_import jumar_om jumar_passes jumar_compiler)
 jumar_command(atc ${rooms})
 jumar_command(jumar ${rooms} jumar_plan jumar_analysis jumar_media CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-# Parsing flags and printing JSON need no speed, and both libraries take three times as long to optimise as to compile.
-set_source_files_properties(jumar/main.cpp jumar/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+jumar_unoptimised(jumar/main.cpp jumar/json.cpp)
