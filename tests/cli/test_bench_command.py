@@ -41,7 +41,8 @@ def test_a_kernel_that_is_off_the_reference_is_not_timed(toolkit):
         ("DepthwiseConv", "Conv", True),
         ("MaxPool", "MaxPool", True),
         ("BatchNormalization", "BatchNormalization", True),
-        ("NonZero", "NonZero", False),
+        ("NonMaxSuppression", "NonMaxSuppression", False),
+        ("Bernoulli", "Bernoulli", False),
     ],
 )
 def test_default_shapes(toolkit, name, op, has_kernel):
@@ -60,6 +61,7 @@ def test_default_shapes(toolkit, name, op, has_kernel):
         (["--op", "Concat", "--shapes", "_ axis=0"], 1, "--shapes"),
         (["--op", "Flatten"], 1, "nothing to time"),
         (["--op", "If"], 1, "give --shapes"),
+        (["--op", "ConcatFromSequence"], 1, "give --shapes"),
         (["--op", "Relu", "model.onnx"], 2, "excludes"),
         (["--op", "Relu", "--save", "file"], 2, "excludes"),
         (["model.onnx", "--shapes", "4"], 2, "requires --op"),

@@ -111,6 +111,7 @@ class Contest {
   void check() {
     for (Contender& contender : contenders) {
       contender.sample(*options_.pool);
+      if (&contender == &contenders.back()) break;  // the reference, which for a random operator differs from itself
       for (const BoundPart& part : contender.parts) contender.error = std::max(contender.error, part.error());
       if (contender.error <= contender.tolerance) continue;
       fail(ErrorKind::internal, "the kernel {} is off the reference by a relative error of {:.1e}, beyond its {:.1e}",

@@ -8,6 +8,7 @@
 #include "ops/registry.h"
 #include "passes/propagate.h"
 #include "plan/operator_tiers.h"
+#include "plan/program.h"
 
 namespace jumar::cli {
 namespace {
@@ -18,7 +19,7 @@ struct Preset {
   std::string_view shapes;
 };
 
-// For operators that reach their kernels through a rewrite, so that the kernel table has no example of them.
+// For operators that reach their kernels through a rewrite, or have none, so that the kernel table has no example.
 constexpr Preset kPresets[] = {
     {"AveragePool", "AveragePool", "f32[1,288,35,35] kernel_shape=[3,3] pads=[1,1,1,1]"},
     {"BatchNormalization", "BatchNormalization",
@@ -32,6 +33,7 @@ constexpr Preset kPresets[] = {
     {"MatMul", "MatMul", "f32[128,384] const:f32[384,1536]"},
     {"MatMulInteger", "MatMulInteger", "u8[128,384] const:i8[384,1536]"},
     {"MaxPool", "MaxPool", "f32[1,64,112,112] kernel_shape=[3,3] strides=[2,2] pads=[1,1,1,1]"},
+    {"NonMaxSuppression", "NonMaxSuppression", "f32[1,1000,4]~0,640 f32[1,80,1000]~0,1 i64(100) f32(0.5) f32(0.9)"},
 };
 
 bool are_alike(std::string_view first, std::string_view second) {
@@ -91,6 +93,8 @@ OperatorProblem make_problem(const std::string& name, const std::string& shapes)
     check_operators(problem.example.graph);
     Graph trial = problem.example.graph;
     propagate(trial, Folding::compact);
+    // Without a shape rule, only the kernel checks the inputs.
+    if (row.shape == nullptr && row.reference != nullptr) Program(std::move(trial)).run(problem.example.inputs);
   } catch (const Error& error) {
     rethrow_within(
         fmt::format(fmt::runtime(shapes.empty() ? "give --shapes, since \"{}\" does not fit" : "--shapes \"{}\""),
