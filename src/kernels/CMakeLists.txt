@@ -29,6 +29,5 @@ foreach(entry IN LISTS isas)
   target_compile_definitions(${target} PRIVATE JUMAR_KERNEL_ISA=${isa} HWY_COMPILE_ONLY_STATIC
                              HWY_BASELINE_TARGETS=${highway_target} HWY_DISABLE_PCLMUL_AES)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2> ${${isa}_options})
-  target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <span> <string> <vector> <hwy/highway.h>)
   target_link_libraries(jumar_kernels INTERFACE $<TARGET_OBJECTS:${target}>)
 endforeach()
