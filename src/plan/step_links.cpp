@@ -13,10 +13,6 @@ struct Use {
   bool is_output = false;
 };
 
-const Node& last_layer(const Node& node) {
-  return node.op == "nhwc.Chain" ? node.attributes.graph("body").nodes.back() : node;
-}
-
 bool takes_epilogue(const Node& node) {
   return node.op == "nhwc.Conv" || node.op == "nhwc.ConvTranspose" || node.op == "jumar.Linear";
 }
@@ -49,7 +45,7 @@ std::vector<Use> find_uses(const Graph& graph) {
       use.has_many_readers = use.has_many_readers || (use.reader != nullptr && use.reader != &node);
       use.reader = &node;
     }
-    const Node& layer = last_layer(node);
+    const Node& layer = node.op == "nhwc.Chain" ? node.attributes.graph("body").nodes.back() : node;
     if (takes_epilogue(layer)) uses[node.outputs[0]].product = &layer;
     // The layout pass gives an output the model's order of axes with a Transpose.
     if (node.op == "Transpose" && uses[node.outputs[0]].is_output) uses[node.inputs[0]].is_output = true;
