@@ -229,8 +229,11 @@ Binding bind_case(const Candidate& row, const KernelCase& problem, Isa isa, Thre
 }
 
 void check_kernel(const Candidate& row, const KernelCase& problem) {
+  check_kernel(row, problem, evaluate(problem.node, problem.inputs));
+}
+
+void check_kernel(const Candidate& row, const KernelCase& problem, const std::vector<Tensor>& expected) {
   static ThreadPool pools[] = {ThreadPool(1), ThreadPool(3)};
-  const std::vector<Tensor> expected = evaluate(problem.node, problem.inputs);
   for (const Isa isa : supported_isas()) {
     for (ThreadPool& pool : pools) {
       pool.parallel_for(pool.size(), [](int64_t, int) {});  // starting the threads allocates

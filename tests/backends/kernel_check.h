@@ -22,6 +22,7 @@ const Candidate& candidate_named(std::string_view name);
 // Compares the row with the reference on every supported instruction set, with one thread and with three, between
 // guard pages, and with wider pitches and in place where its Binding allows that. Reports through GoogleTest.
 void check_kernel(const Candidate& row, const KernelCase& problem);
+void check_kernel(const Candidate& row, const KernelCase& problem, const std::vector<Tensor>& expected);
 
 // The row's own choice, and then those of its variants that it accepts. Both fail if the row declines.
 std::vector<Binding> bind_variants(const Candidate& row, const KernelCase& problem, Isa isa, ThreadPool& pool);

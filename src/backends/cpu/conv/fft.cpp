@@ -56,6 +56,7 @@ class FftConv {
       const int64_t columns = std::min(tiling_.block_columns, tiling_.columns - first);
       for_each_strip(run, tiling_.depth.conv.input, first, columns, &FftConv::transform_input);
       operands.pool.parallel_for(tiling_.frequencies(), [&](int64_t frequency, int worker) {
+        const FlushSubnormals flush;
         product_.run(frequency, columns, filters, run.spectrum, work_of(operands, worker));
       });
       for_each_strip(run, tiling_.depth.conv.output, first, columns, &FftConv::transform_output);
@@ -91,6 +92,7 @@ class FftConv {
     const int64_t down = tiling_.height.tiles();
     const int64_t tasks = divide_up(columns, strip_columns_);
     run.operands.pool.parallel_for(slices * tasks, [&](int64_t task, int worker) {
+      const FlushSubnormals flush;
       int64_t column = task % tasks * strip_columns_;
       for (const int64_t end = std::min(column + strip_columns_, columns); column < end;) {
         const int64_t row = (first + column) / across;

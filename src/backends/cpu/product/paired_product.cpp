@@ -189,6 +189,7 @@ PairedProduct::Rows PairedProduct::block(int64_t index, float* scratch) const {
 }
 
 void PairedProduct::prepare(const ProductOperands& operands, const Rows& rows, int64_t begin, int64_t end) const {
+  const FlushSubnormals flush;
   const auto source = [&](int64_t index) {
     const int64_t row = rows.first + std::min(index, end - 1);
     return operands.a + operands.a_pitch * (operands.a_rows != nullptr ? operands.a_rows[row] : row);
@@ -201,6 +202,7 @@ void PairedProduct::prepare(const ProductOperands& operands, const Rows& rows, i
 
 void PairedProduct::multiply(const ProductOperands& operands, const Rows& rows, const Panel& panel) const {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  const FlushSubnormals flush;
   const Epilogue::Bound& epilogue = operands.epilogue;
   float* const c = operands.c + rows.first * operands.c_pitch + panel.column;
   for (int64_t step = 0; step < steps_; step += slice_steps_) {
