@@ -18,6 +18,7 @@ from support import Toolkit  # noqa: E402
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+    parser.addoption("--emulator", default="", help="the command that runs a toolkit built for another CPU")
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
@@ -31,7 +32,7 @@ def toolkit(pytestconfig: pytest.Config) -> Toolkit:
     prefix = Path(os.environ.get("JUMAR_TOOLKIT") or pytestconfig.rootpath / "build" / "toolkit").resolve()
     if not (prefix / "bin").is_dir():
         pytest.fail(f"no toolkit in {prefix}: run ./dev build, or set JUMAR_TOOLKIT", pytrace=False)
-    return Toolkit(prefix)
+    return Toolkit(prefix, tuple(pytestconfig.getoption("--emulator").split()))
 
 
 @pytest.fixture(scope="session")

@@ -22,12 +22,14 @@ class Toolkit:
     """A toolkit prefix. Each command asserts its exit `status`, so a crash never passes for an expected failure."""
 
     prefix: Path
+    emulator: tuple[str, ...] = ()  # the command that runs its programs, if they are another CPU's
 
     def command(
         self, name: str | Path, *arguments: object, status: int = 0, env: Environment = None, cwd: Path | None = None
     ) -> Result:
         """Runs a program in bin/, or one given by its absolute path. `env` adds to the environment."""
-        words = [str(self.prefix / "bin" / name), *map(str, arguments)]
+        emulator = () if Path(name).is_absolute() else self.emulator
+        words = [*emulator, str(self.prefix / "bin" / name), *map(str, arguments)]
         result = subprocess.run(
             words,
             stdin=subprocess.DEVNULL,

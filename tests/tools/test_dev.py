@@ -1,5 +1,6 @@
 """What ./dev says and installs, on a PATH where the package manager and CMake only record their calls."""
 
+import platform
 import shutil
 import subprocess
 
@@ -43,6 +44,23 @@ def test_only_the_demo_goes_without_ffmpeg_and_onednn(dev, command, needs_ffmpeg
     result = dev(command, dpkg_query="false", apt_get="false", sudo='"$@"')
     assert "libhwy-dev" in result.stderr
     assert ("libavcodec-dev" in result.stderr) == ("libdnnl-dev" in result.stderr) == needs_ffmpeg
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="--arm is for x86 machines")
+@pytest.mark.parametrize("flags", [[], ["--quick"]], ids=str)
+def test_only_the_full_arm_tests_add_an_architecture(dev, flags):
+    if platform.freedesktop_os_release()["ID"] != "debian":
+        pytest.skip("only Debian's own sources have arm64")
+    dpkg = '[ "$1" = --print-foreign-architectures ] || echo "called dpkg $*" >&2'
+    result = dev("test", "--arm", *flags, dpkg_query="false", dpkg=dpkg, apt_get="false", sudo='"$@"')
+    assert "g++-aarch64-linux-gnu" in result.stderr
+    if flags:
+        assert "arm64" not in result.stderr
+    else:
+        announcement, addition, installation, *_ = result.stderr.splitlines()
+        assert "Adding the architecture arm64" in announcement
+        assert addition == "called dpkg --add-architecture arm64"
+        assert "libarm-compute-dev:arm64" in installation
 
 
 def test_stops_when_installing_fails(dev):
