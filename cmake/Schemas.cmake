@@ -1,5 +1,6 @@
 # jumar_schemas(target) compiles every .proto file below the current folder into the room `target`, whose sources then
-# include the result by the schema's path: "import/caffe/caffe.pb.h".
+# include the result by the schema's path: "import/caffe/caffe.pb.h". Each must be LITE_RUNTIME:
+# import/reflection.h says why.
 find_package(Protobuf REQUIRED)
 
 function(jumar_schemas target)
@@ -17,4 +18,15 @@ function(jumar_schemas target)
     set_source_files_properties(${stem}.cc PROPERTIES COMPILE_OPTIONS -w)
   endforeach()
   target_include_directories(${target} SYSTEM PRIVATE ${folder})
+endfunction()
+
+# jumar_describe_schemas(schema...) writes "schema_descriptors.h", whose kSchemaDescriptors is their FileDescriptorSet.
+function(jumar_describe_schemas)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/generated/schema_descriptors)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  execute_process(COMMAND ${Protobuf_PROTOC_EXECUTABLE} --descriptor_set_out=${stem}.bin ${ARGN}
+                  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
+  file(READ ${stem}.bin bytes HEX)
+  string(REGEX REPLACE ".." "0x\\0," bytes ${bytes})
+  file(CONFIGURE OUTPUT ${stem}.h CONTENT "inline constexpr unsigned char kSchemaDescriptors[] = {${bytes}};\n")
 endfunction()

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "import/aipp/aipp.pb.h"
+#include "import/reflection.h"
 
 namespace jumar {
 namespace {
@@ -70,10 +71,11 @@ std::string plain_text(std::string text) {
 
 std::array<int32_t, 9> matrix_of(const Entry& entry, const AippFormatInfo& format) {
   std::array<int32_t, 9> matrix = format.is_yuv ? kYuvToRgb : kRgbToYuv;
-  const protobuf::Reflection& reflection = *Entry::GetReflection();
+  const auto keys = reflected(entry);
+  const protobuf::Reflection& reflection = *keys->GetReflection();
   for (int index = 0; index < 9; ++index) {
-    const auto* field = Entry::descriptor()->FindFieldByName(fmt::format("matrix_r{}c{}", index / 3, index % 3));
-    if (reflection.HasField(entry, field)) matrix[index] = reflection.GetInt32(entry, field);
+    const auto* field = keys->GetDescriptor()->FindFieldByName(fmt::format("matrix_r{}c{}", index / 3, index % 3));
+    if (reflection.HasField(*keys, field)) matrix[index] = reflection.GetInt32(*keys, field);
   }
   return matrix;
 }
@@ -135,20 +137,21 @@ AippConfig config_of(const Entry& entry, const std::string& place) try {
 }  // namespace
 
 std::vector<AippConfig> read_aipp_config(const std::string& path) {
-  aipp::Config file;
+  const auto parsed = reflected(aipp::Config());
   FirstError error;
   protobuf::TextFormat::ParseInfoTree locations;
   protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
   parser.WriteLocationsTo(&locations);
   const std::string text = plain_text(read_text_file(path));
-  if (!parser.ParseFromString(text, &file) || !error.message.empty()) refuse(path, text, error);
+  if (!parser.ParseFromString(text, parsed.get()) || !error.message.empty()) refuse(path, text, error);
+  const auto file = generated_from<aipp::Config>(*parsed);
   require(file.aipp_op_size() > 0, "'{}' has no aipp_op block", path);
 
   std::vector<AippConfig> configs;
   configs.reserve(file.aipp_op_size());
   for (int index = 0; index < file.aipp_op_size(); ++index) {
-    const int line = locations.GetLocation(aipp::Config::descriptor()->field(0), index).line + 1;
+    const int line = locations.GetLocation(parsed->GetDescriptor()->field(0), index).line + 1;
     configs.push_back(config_of(file.aipp_op(index), fmt::format("{}:{}", path, line)));
   }
   return configs;

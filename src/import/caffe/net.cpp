@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "import/caffe/caffe.pb.h"
 #include "import/caffe/lowering.h"
+#include "import/reflection.h"
 
 namespace jumar::caffe {
 namespace {
@@ -84,6 +85,11 @@ std::vector<Tensor> tensors_from(const std::string& layer, const protobuf::Repea
   rethrow_within(fmt::format("the weights of layer '{}'", layer), error);
 }
 
+template <typename Block>
+bool holds(const Field* field) {
+  return field->message_type() != nullptr && field->message_type()->full_name() == Block().GetTypeName();
+}
+
 void read_repeated_setting(const protobuf::Message& block, const Field* field, Layer& layer) {
   const protobuf::Reflection& reflection = *block.GetReflection();
   Shape integers;
@@ -95,7 +101,7 @@ void read_repeated_setting(const protobuf::Message& block, const Field* field, L
       reals.push_back(reflection.GetRepeatedFloat(block, field, index));
     } else {
       layer.shapes.push_back(
-          shape_from(static_cast<const schema::BlobShape&>(reflection.GetRepeatedMessage(block, field, index))));
+          shape_from(generated_from<schema::BlobShape>(reflection.GetRepeatedMessage(block, field, index))));
     }
   }
   if (!integers.empty()) layer.settings.set({field->name(), integers});
@@ -120,9 +126,9 @@ void read_settings(const protobuf::Message& block, Layer& layer) {
       layer.settings.set({name, reflection.GetFloat(block, field)});
     } else if (field->type() == Field::TYPE_ENUM) {
       layer.settings.set({name, std::string(reflection.GetEnum(block, field)->name())});
-    } else if (field->message_type() == schema::BlobShape::descriptor()) {
-      layer.shapes.push_back(shape_from(static_cast<const schema::BlobShape&>(reflection.GetMessage(block, field))));
-    } else if (field->message_type() == schema::DetectionOutput::Suppression::descriptor()) {
+    } else if (holds<schema::BlobShape>(field)) {
+      layer.shapes.push_back(shape_from(generated_from<schema::BlobShape>(reflection.GetMessage(block, field))));
+    } else if (holds<schema::DetectionOutput::Suppression>(field)) {
       read_settings(reflection.GetMessage(block, field), layer);
     }
   }
@@ -136,8 +142,9 @@ Layer layer_from(const schema::Layer& source, const LayerType& type, const std::
               .is_training = source.has_phase() && source.phase() == schema::TRAIN,
               .blobs = tensors_from(source.name(), source.blobs(), owner)};
   for (const schema::Param& param : source.param()) layer.shared_names.push_back(param.name());
-  if (const Field* block = schema::Layer::descriptor()->FindFieldByName(std::string(type.settings))) {
-    read_settings(source.GetReflection()->GetMessage(source, block), layer);
+  const auto blocks = reflected(source);
+  if (const Field* block = blocks->GetDescriptor()->FindFieldByName(std::string(type.settings))) {
+    read_settings(blocks->GetReflection()->GetMessage(*blocks, block), layer);
   }
   return layer;
 }
@@ -200,7 +207,7 @@ Net read_prototxt(const std::string& path) {
     fail(ErrorKind::damaged, "'{}' is a binary file, not a prototxt", path);
   }
 
-  const auto source = std::make_shared<schema::Net>();
+  const auto parsed = reflected(schema::Net());
   Remarks remarks;
   protobuf::TextFormat::ParseInfoTree locations;
   protobuf::TextFormat::Parser parser;
@@ -208,14 +215,15 @@ Net read_prototxt(const std::string& path) {
   parser.WriteLocationsTo(&locations);
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(32);
-  if (!parser.ParseFromString(text, source.get()) || !remarks.errors.empty()) {
+  if (!parser.ParseFromString(text, parsed.get()) || !remarks.errors.empty()) {
     refuse_foreign_prototxt(path);
     const Remark first = remarks.errors.empty() ? Remark() : remarks.errors.front();
     fail(ErrorKind::damaged, "{}:{}:{}: not a valid prototxt: {}", path, first.position.first + 1,
          first.position.second + 1, first.text);
   }
+  const auto source = std::make_shared<schema::Net>(generated_from<schema::Net>(*parsed));
   require(source->layer().empty() || source->layers().empty(), "'{}' mixes 'layer' with the older 'layers'", path);
-  const Field* list = schema::Net::descriptor()->FindFieldByName(source->layers().empty() ? "layer" : "layers");
+  const Field* list = parsed->GetDescriptor()->FindFieldByName(source->layers().empty() ? "layer" : "layers");
   for (const schema::V1Layer& old : source->layers()) upgrade(old, *source->add_layer());
   if (source->layer().empty()) fail(ErrorKind::damaged, "'{}' has no layers: it is not the prototxt of a net", path);
 

@@ -1,0 +1,36 @@
+#include "import/reflection.h"
+
+#include <google/protobuf/descriptor.pb.h>
+#include <google/protobuf/dynamic_message.h>
+
+#include "base/error.h"
+#include "schema_descriptors.h"
+
+namespace jumar {
+namespace {
+
+namespace protobuf = google::protobuf;
+
+struct Schemas {
+  Schemas() {
+    protobuf::FileDescriptorSet files;
+    files.ParseFromArray(kSchemaDescriptors, sizeof kSchemaDescriptors);
+    for (const protobuf::FileDescriptorProto& file : files.file()) pool.BuildFile(file);
+  }
+
+  protobuf::DescriptorPool pool;
+  protobuf::DynamicMessageFactory factory;
+};
+
+}  // namespace
+
+std::unique_ptr<protobuf::Message> reflected(const protobuf::MessageLite& message) {
+  static auto* const schemas = new Schemas;
+  const protobuf::Descriptor* type = schemas->pool.FindMessageTypeByName(message.GetTypeName());
+  require(type != nullptr, "{} is in no schema for text", message.GetTypeName());
+  std::unique_ptr<protobuf::Message> copy(schemas->factory.GetPrototype(type)->New());
+  copy->ParseFromString(message.SerializeAsString());
+  return copy;
+}
+
+}  // namespace jumar
