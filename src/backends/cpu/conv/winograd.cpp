@@ -91,6 +91,7 @@ class WinogradConv {
     float* const transformed = scratch_at(operands, input_offset_);
     if (!shares_input_) {
       operands.pool.parallel_for(blocks_, [&](int64_t block, int worker) {
+        const FlushSubnormals flush;
         float* own = transformed + worker * block_floats();
         for (int64_t tile = 0; tile < tiles_in(block); ++tile) {
           transform_input(operands, block * block_tiles_ + tile, own + tile * tile_pitch_);
@@ -100,6 +101,7 @@ class WinogradConv {
       return;
     }
     operands.pool.parallel_for(tiles_, [&](int64_t tile, int) {
+      const FlushSubnormals flush;
       transform_input(operands, tile,
                       transformed + tile / block_tiles_ * block_floats() + tile % block_tiles_ * tile_pitch_);
     });
