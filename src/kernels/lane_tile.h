@@ -12,6 +12,7 @@ inline constexpr bool kHasLaneOperands = HWY_ARCH_ARM_A64;
 // The most rows of a tile: each has a register for its inputs beside its sums, and two registers hold weights.
 constexpr int lane_tile_rows(int vectors) { return (kRegisters - 2) / (vectors + 1); }
 
+#if HWY_ARCH_ARM_A64
 // Four bytes into lane 0, for a single step.
 template <typename Vector>
 HWY_INLINE Vector load_lane(const void* source) {
@@ -20,6 +21,7 @@ HWY_INLINE Vector load_lane(const void* source) {
   asm volatile("ldr %s0, %1" : "=w"(raw) : "m"(*static_cast<const Word*>(source)));
   return Vector(raw);
 }
+#endif
 
 template <typename Operation, int Steps, int Lane, typename Vector, typename Element, int Rows, int Vectors>
 HWY_INLINE void multiply_from_lane(const Vector (&x)[Rows], const Element* b, Vector loaded,

@@ -82,6 +82,6 @@ def random_layer(seed):
     return NodeCase("Conv", image, weights, *pick([[], [(outputs,)]]), group=group, dilations=dilations, **window)
 
 
-@pytest.mark.parametrize("case", map(random_layer, range(60)), ids=str)
+@pytest.mark.parametrize("case", [random_layer(seed) for seed in range(60)], ids=str)
 def test_random_layers(toolkit, tmp_path, case):
     kernels_that_ran(toolkit, case, tmp_path, {**LIBRARY, "JUMAR_THREADS": "3"})
