@@ -14,6 +14,7 @@ void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds, bool for_libra
   simplify_copies(graph);
   fold_space_to_depth(graph);
   lower_products(graph);
+  fold_channel_shuffles(graph);
   propagate(graph, Folding::everything, folds);
   use_channels_last(graph);
   propagate(graph, Folding::everything, folds);
