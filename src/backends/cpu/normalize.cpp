@@ -119,6 +119,7 @@ Binding bind_local_response(const Problem& problem) {
 constexpr std::string_view kSoftmaxTests[] = {
     "Softmax f32[3,70,83]~-9,9",
     "Softmax f32[37,2]",
+    "Softmax f32[3,67,7]~-200,200",
     "Softmax f32[2,9001]~900,910",
     "Softmax f32[2,3,4] axis=1 opset=11",
     "Softmax f32[2,16,700]~-9,9 axis=1",
@@ -128,6 +129,7 @@ constexpr std::string_view kSoftmaxTests[] = {
     "Softmax f32{1,inf,3}",
     "Softmax f32{-inf,-inf}",
     "LogSoftmax f32[19,83]~-9,9",
+    "LogSoftmax f32[70,3]~-9,9",
     "LogSoftmax f32[2,5,37]~-200,200 axis=1",
     "LogSoftmax f32{1,-inf,3}",
 };
@@ -136,6 +138,7 @@ constexpr std::string_view kSoftmaxBenchmarks[] = {
     "Softmax f32[12,197,197]",
     "Softmax f32[12,128,128]",
     "Softmax f32[8400,4,16]",
+    "Softmax f32[4420,2]",
     "Softmax f32[1,16,4,8400] axis=1",
 };
 

@@ -80,12 +80,28 @@ HWY_FLATTEN void softmax_of_columns(LineSet lines, LineTarget target) {
   });
 }
 
-void softmax_rows(const LineSet& lines, bool logarithmic, LineTarget target) {
-  (logarithmic ? softmax_of_rows<true> : softmax_of_rows<false>)(lines, target);
-}
-
 void softmax_columns(const LineSet& lines, bool logarithmic, LineTarget target) {
   (logarithmic ? softmax_of_columns<true> : softmax_of_columns<false>)(lines, target);
+}
+
+// Rows of a few classes, as detectors have, would leave most lanes idle. So groups of them are turned into columns.
+void softmax_rows(const LineSet& lines, bool logarithmic, LineTarget target) {
+  constexpr int64_t kShortRow = 7;
+  constexpr int64_t kTurnedRows = 64;
+  if (lines.length > kShortRow || lines.count < kLanes) {
+    return (logarithmic ? softmax_of_rows<true> : softmax_of_rows<false>)(lines, target);
+  }
+  HWY_ALIGN float turned[kShortRow * kTurnedRows];
+  for (int64_t first = 0; first < lines.count; first += kTurnedRows) {
+    const int64_t count = std::min(kTurnedRows, lines.count - first);
+    for (int64_t i = 0; i < lines.length; ++i) {
+      for (int64_t k = 0; k < count; ++k) turned[i * kTurnedRows + k] = lines.data[(first + k) * lines.pitch + i];
+    }
+    softmax_columns({turned, count, lines.length, kTurnedRows}, logarithmic, {turned, kTurnedRows});
+    for (int64_t i = 0; i < lines.length; ++i) {
+      for (int64_t k = 0; k < count; ++k) target.data[(first + k) * target.pitch + i] = turned[i * kTurnedRows + k];
+    }
+  }
 }
 
 HWY_INLINE void scale_line(Standardization parameters, const float* line, int64_t length, Floats mean, float factor,
