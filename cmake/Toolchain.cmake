@@ -25,6 +25,12 @@ if(JUMAR_WERROR)
   add_compile_options(-Werror)
 endif()
 
+# Arm always has fused multiply-adds, and GCC would use them wherever it optimises enough. Two rooms would then round
+# one formula, such as that of a sample's position, differently from each other and from x86.
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_compile_options(-ffp-contract=off)
+endif()
+
 set(JUMAR_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 if(JUMAR_SANITIZE)
   add_compile_options(-fsanitize=${JUMAR_SANITIZE} -fno-sanitize-recover=all -g1)

@@ -13,6 +13,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   # What Highway's pragma switches on, which does not reach implicit constructors: GCC would refuse to inline into
   # those. It emits these instructions only for their intrinsics, and no kernel has any.
   set(neon_options -march=armv8-a+crypto)
+  list(APPEND neon_options -ffp-contract=fast) # as with AVX2
   # Unlike on x86, GCC would reorder before it assigns registers, and so spill tiles that fit in the order written.
   list(APPEND neon_options $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 endif()
