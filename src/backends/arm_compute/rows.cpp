@@ -39,9 +39,11 @@ class Finish {
     const Attributes& attributes = problem.attributes();
     const std::string activation(attributes.text("activation", ""));
     const bool has_residual = problem.has_input(kResidualInput);
-    layer.rectifies =
-        !has_residual && activation == "Clip" && attributes.real("alpha", 0) == 0 && attributes.real("beta", 0) > 0;
-    if (layer.rectifies) layer.ceiling = attributes.real("beta", 0);
+    const float ceiling = attributes.real("beta", 0);
+    // Any other ceiling would cost a depthwise layer 20.08's fast kernels.
+    const bool is_fused = layer.kind == Layer::Kind::depthwise ? ceiling == 6 || ceiling == kInfinity : ceiling > 0;
+    layer.rectifies = !has_residual && activation == "Clip" && attributes.real("alpha", 0) == 0 && is_fused;
+    if (layer.rectifies) layer.ceiling = ceiling;
     if (layer.rectifies || (activation.empty() && !has_residual)) return;
     rows_ = problem.output(0).count() / columns_;
     const auto maps = kernels::kernels_for<kernels::FloatMaps>(problem.isa).rows;
@@ -213,6 +215,7 @@ constexpr std::string_view kDepthwiseTests[] = {
     "nhwc.Conv f32[2,9,11,19] const:f32[19,1,3,3] const:f32[19] group=19 pads=[1,1,1,1] activation=Clip alpha=0.0 "
     "beta=1.0",
     "nhwc.Conv f32[1,14,14,32] const:f32[32,1,3,3] group=32 strides=[2,2] pads=[0,0,1,1]",
+    "nhwc.Conv f32[1,7,6,9]~-9,9 const:f32[9,1,3,3] group=9 pads=[1,1,1,1] activation=Clip alpha=0.0 beta=6.0",
     "nhwc.Conv f32[1,8,9,7] const:f32[7,1,5,5] const:f32[7] f32[1,8,9,7] group=7 pads=[2,2,2,2] activation=Swish",
     "nhwc.Conv f32[1,9,8,5] const:f32[15,1,2,3] const:f32[15] group=5 dilations=[3,2]",
     "nhwc.Conv f32[2,21,6] const:f32[6,1,4] const:f32[6] group=6 strides=[3]",
