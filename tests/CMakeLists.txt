@@ -2,6 +2,9 @@ find_package(GTest REQUIRED)
 
 # The tests' own code needs no speed, and GoogleTest's macros are slow to optimise.
 add_compile_options(-O0)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  add_compile_definitions(JUMAR_EMULATED)
+endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 jumar_precompile(tests HEADERS <gtest/gtest.h> LIBRARIES GTest::gtest_main)
 

@@ -19,6 +19,13 @@ from support import Toolkit  # noqa: E402
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
     parser.addoption("--emulator", default="", help="the command that runs a toolkit built for another CPU")
+    parser.addoption("--half", type=int, choices=[0, 1], help="run every other test, from the first or the second")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if (half := config.getoption("--half")) is not None:
+        config.hook.pytest_deselected(items=items[1 - half :: 2])
+        items[:] = items[half::2]
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:

@@ -123,8 +123,8 @@ TEST_F(Streams, LeaveTheirThreadsAsleep) {
 }
 
 TEST_F(Streams, WorkInAForkedChild) {
-#ifdef __SANITIZE_THREAD__
-  GTEST_SKIP() << "ThreadSanitizer allows no threads after a fork";
+#if defined(__SANITIZE_THREAD__) || defined(JUMAR_EMULATED)
+  GTEST_SKIP() << "ThreadSanitizer and qemu cannot start threads after a fork";
 #endif
   void* cell = new_cell();
   aclrtEvent event = new_event();

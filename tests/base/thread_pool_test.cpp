@@ -83,8 +83,8 @@ TEST(ThreadPool, TakesNestedAndConcurrentCalls) {
 }
 
 TEST(ThreadPool, WorksAfterFork) {
-#ifdef __SANITIZE_THREAD__
-  GTEST_SKIP() << "ThreadSanitizer cannot start threads after a fork";
+#if defined(__SANITIZE_THREAD__) || defined(JUMAR_EMULATED)
+  GTEST_SKIP() << "ThreadSanitizer and qemu cannot start threads after a fork";
 #endif
   ThreadPool pool(3);
   ASSERT_TRUE(visits_each_once(pool, 100));
