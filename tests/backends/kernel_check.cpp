@@ -213,14 +213,16 @@ std::vector<Binding> bind_variants(const Candidate& row, const KernelCase& probl
   WeightStore weights(pool);
   Problem asked{Call(node, inputs, outputs), isa, pool.size(), weights};
   std::vector<Binding> bindings{row.bind(asked)};
-  require(bindings[0].run != nullptr, "it declines: {}", bindings[0].note);
-  if (row.variants == nullptr) return bindings;
-  for (const std::string& variant : row.variants(asked)) {
+  // On some CPUs a row leaves its example to a faster one, and takes it only as a variant.
+  const std::string note = bindings[0].note;
+  if (!bindings[0].run) bindings.clear();
+  for (const std::string& variant : row.variants != nullptr ? row.variants(asked) : std::vector<std::string>()) {
     asked.variant = variant;
     Binding binding = row.bind(asked);
     binding.note += ", as variant " + variant;
     if (binding.run) bindings.push_back(std::move(binding));
   }
+  require(!bindings.empty(), "it declines: {}", note);
   return bindings;
 }
 

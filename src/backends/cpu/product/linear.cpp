@@ -7,13 +7,6 @@
 namespace jumar::cpu {
 namespace {
 
-std::vector<std::string> linear_variants(const Problem& problem) {
-  const int64_t columns = problem.output(0).dim(-1);
-  const PairedShape shape{problem.output(0).count() / columns, columns, problem.input(0).dim(-1)};
-  if (pairs_well(shape, problem.input(kWeightsInput), problem.isa)) return {"unpaired"};
-  return {};
-}
-
 Binding bind_linear(const Problem& problem) {
   const int64_t depth = problem.input(0).dim(-1);
   const int64_t columns = problem.output(0).dim(-1);

@@ -58,6 +58,13 @@ bool pairs_well(const PairedShape& shape, const Tensor& weights, Isa isa) {
   return has_spare_adders(isa) && is_large && weights.has_data() && is_dense(weights.values<float>());
 }
 
+std::vector<std::string> linear_variants(const Problem& problem) {
+  const int64_t columns = problem.output(0).dim(-1);
+  const PairedShape shape{problem.output(0).count() / columns, columns, problem.input(0).dim(-1)};
+  if (pairs_well(shape, problem.input(kWeightsInput), problem.isa)) return {"unpaired"};
+  return {};
+}
+
 Binding bind_paired(const Problem& problem, const PairedShape& shape, bool transposed, std::vector<int32_t> rows) {
   const PairedProduct product(shape, problem.isa, problem.threads);
   Binding binding{.note = product.note(), .pitched_inputs = operand_bit(0)};

@@ -19,6 +19,8 @@ struct PairedShape {
 // Whether PairedProduct is faster here than BlockedProduct, and as accurate. The rows do not count, so that the plans
 // for all lengths of an input share one packed form of the weights.
 bool pairs_well(const PairedShape& shape, const Tensor& weights, Isa isa);
+// For the rows of jumar.Linear: "unpaired" where they would leave the node to the paired product.
+std::vector<std::string> linear_variants(const Problem& problem);
 
 // For a node with an epilogue, whose weights are [depth][columns], or the transpose. `rows` picks the input's rows, if
 // it is not empty.

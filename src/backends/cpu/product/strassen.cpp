@@ -228,7 +228,9 @@ Binding bind_strassen(const Problem& problem) {
   }
   const Tensor& weights = problem.input(kWeightsInput);
   if (!weights.has_data()) return decline("the weights are not constant");
-  if (pairs_well({rows, columns, depth}, weights, problem.isa)) return decline("the paired product saves more");
+  if (problem.variant.empty() && pairs_well({rows, columns, depth}, weights, problem.isa)) {
+    return decline("the paired product saves more");
+  }
   const bool transposed = problem.attributes().flag("transB");
   const int64_t lines = transposed ? columns : depth;
   const int64_t length = transposed ? depth : columns;
@@ -258,7 +260,8 @@ const CandidateRegistration kRow({.name = "linear_strassen",
                                   .bind = bind_strassen,
                                   .tests = kTests,
                                   .benchmarks = kBenchmarks,
-                                  .tolerance = 5e-6});
+                                  .tolerance = 5e-6,
+                                  .variants = linear_variants});
 
 }  // namespace
 }  // namespace jumar::cpu
