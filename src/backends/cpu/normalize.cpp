@@ -135,11 +135,8 @@ constexpr std::string_view kSoftmaxTests[] = {
 };
 
 constexpr std::string_view kSoftmaxBenchmarks[] = {
-    "Softmax f32[12,197,197]",
-    "Softmax f32[12,128,128]",
-    "Softmax f32[8400,4,16]",
-    "Softmax f32[4420,2]",
-    "Softmax f32[1,16,4,8400] axis=1",
+    "Softmax f32[12,197,197]", "Softmax f32[12,128,128]",         "Softmax f32[8400,4,16]",
+    "Softmax f32[4420,2]",     "Softmax f32[1,16,4,8400] axis=1",
 };
 
 const CandidateRegistration kSoftmax({
