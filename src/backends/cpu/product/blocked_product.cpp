@@ -25,6 +25,13 @@ void activate_panel(const ProductOperands& operands, const BlockedProduct::Panel
 
 }  // namespace
 
+int64_t longest_slice(int64_t width) {
+  // A sum's rounding error grows with its length, and a larger cache must not give a worse answer.
+  constexpr int64_t kLongestSum = 2048;
+  // The slice in use and the one being prefetched take half of L2.
+  return std::clamp<int64_t>(cache_sizes().level2 / 4 / (width * kFloatBytes), 64, kLongestSum);
+}
+
 BlockedProduct::BlockedProduct(const ProductShape& shape, Isa isa, int threads)
     : kernels_(&kernels::kernels_for<kernels::GemmKernels>(isa)),
       rows_(shape.rows),
@@ -52,8 +59,7 @@ void BlockedProduct::cut_columns(const ProductShape& shape) {
 }
 
 void BlockedProduct::cut_depth(const ProductShape& shape) {
-  // The slice in use and the one being prefetched take half of L2.
-  const int64_t longest = std::max<int64_t>(64, cache_sizes().level2 / 4 / (panels_[0].width * kFloatBytes));
+  const int64_t longest = longest_slice(panels_[0].width);
   const int64_t segments = std::ssize(segments_);
   if (shape.segment_length <= longest) {
     const int64_t step = divide_up(segments, divide_up(segments, longest / shape.segment_length));

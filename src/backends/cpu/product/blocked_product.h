@@ -31,6 +31,9 @@ struct ProductOperands {
   Epilogue::Bound epilogue;
 };
 
+// The most terms of the depth that a panel of `width` columns should sum in one go.
+int64_t longest_slice(int64_t width);
+
 class BlockedProduct {
  public:
   struct Panel {

@@ -107,9 +107,7 @@ PairedProduct::PairedProduct(const PairedShape& shape, Isa isa, int threads)
     packed_count_ += (2 + steps_ * kTermsPerStep) * width;
   }
 
-  // The slice in use and the one being prefetched take half of L2.
-  const int64_t level2 = cache_sizes().level2;
-  const int64_t longest = std::max(lanes, level2 / 4 / (kTermsPerStep * panels_[0].width * kFloatBytes));
+  const int64_t longest = longest_slice(panels_[0].width) / kTermsPerStep;
   slice_steps_ = round_up(divide_up(steps_, divide_up(steps_, longest)), lanes);
   cut_rows(shape.rows >= divide_up(kThreadedWork, packed_count_) ? threads : 1);
 }
