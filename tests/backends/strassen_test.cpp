@@ -28,8 +28,8 @@ bool is_accepted(const KernelCase& problem, Isa isa) {
 }
 
 // Each row by itself, in relative L2, with the residual overwritten by the result.
-void expect_accurate(const KernelCase& problem, Isa isa) {
-  ThreadPool pool(3);
+void expect_accurate(const KernelCase& problem, Isa isa, int threads = 3) {
+  ThreadPool pool(threads);
   const Binding binding = bind_case(candidate_named("linear_strassen"), problem, isa, pool);
   const GuardedMemory scratch(binding.scratch_bytes, Flush::end);
   std::vector<float> a = problem.inputs[0].to_vector<float>();
@@ -65,6 +65,14 @@ TEST(Strassen, KeepsUnequalRowsApart) {
   expect_accurate(problem, isa);
   for (; row < kRows; row += 2) scale(problem.inputs[0], row * kSide, 1, 1e6F);
   expect_accurate(problem, isa);
+}
+
+TEST(Strassen, SharesRowsAmongManyThreads) {
+  if (supported_isas().empty()) GTEST_SKIP() << "this CPU runs no SIMD kernels";
+  KernelCase problem = example();
+  // The partners of checked rows, in later parts of both blocks.
+  for (const int64_t row : {119, 307}) scale(problem.inputs[0], row * kSide, 1, 1e6F);
+  expect_accurate(problem, supported_isas().front(), 7);
 }
 
 TEST(Strassen, DeclinesUnevenWeights) {

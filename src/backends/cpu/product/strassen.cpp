@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "backends/cpu/product/blocked_product.h"
 #include "backends/cpu/product/packed_weights.h"
@@ -30,6 +31,8 @@ constexpr int64_t kFewestRows = 96;
 constexpr int64_t kSmallestSide = 384;
 // The weights are fetched and subtracted anew for each block of rows.
 constexpr int64_t kBlockPairs = 192;
+// Fewer pairs of rows than this are not worth a task's subtractions.
+constexpr int64_t kFewestTaskPairs = 24;
 // A difference of weights of this size stays in L1.
 constexpr int64_t kQuarterBytes = int64_t{24} * 1024;
 // Of two squared lengths.
@@ -70,6 +73,11 @@ class Strassen {
     worker_floats_ = slice_half_ * width_ + kStrassenProducts * product_stride_;
     factors_offset_ = reserve_scratch(binding, divide_up(half, slice_half_) * kStrassenProducts * factor_stride_);
     workers_offset_ = reserve_scratch(binding, problem.threads * worker_floats_);
+    // Where the columns alone would leave threads idle, the rows are cut too.
+    const int64_t threads = problem.threads;
+    if (column_parts() < 4 * threads) {
+      row_parts_ = std::min(threads / std::gcd(column_parts(), threads), block_pairs_ / kFewestTaskPairs);
+    }
     binding.note = fmt::format("blocks of {}x{}x{}", std::min(2 * block_pairs_, rows), 2 * width_, 2 * slice_half_);
   }
 
@@ -81,24 +89,27 @@ class Strassen {
                                   .c_pitch = operands.outputs[0].pitch,
                                   .epilogue = epilogue_.bind(operands)};
     for (int64_t row = 0; row < rows_; row += 2 * block_pairs_) {
-      Block block{row, std::min(2 * block_pairs_, rows_ - row), scratch_at(operands, factors_offset_)};
+      bool is_unequal[kBlockPairs] = {};
+      const Block block{row, std::min(2 * block_pairs_, rows_ - row), scratch_at(operands, factors_offset_),
+                        is_unequal};
       operands.pool.parallel_ranges(block.pairs(), grain_for(4 * plain_.depth()), [&](int64_t begin, int64_t end) {
         const FlushSubnormals flush;
-        for (int64_t pair = begin; pair < end; ++pair) block.is_unequal[pair] = !split(product, block, pair);
+        for (int64_t pair = begin; pair < end; ++pair) is_unequal[pair] = !split(product, block, pair);
       });
       // Pair by pair, the plain product is slow.
-      const bool is_all_plain =
-          std::count(block.is_unequal, block.is_unequal + block.pairs(), true) > block.pairs() / 16;
-      operands.pool.parallel_for(std::ssize(plain_.panels()) / 2, [&](int64_t index, int worker) {
-        const std::span<const Panel, 2> panels(&plain_.panels()[2 * index], 2);
+      const bool is_all_plain = std::count(is_unequal, is_unequal + block.pairs(), true) > block.pairs() / 16;
+      const int64_t parts = std::min(row_parts_, block.pairs());
+      operands.pool.parallel_for(parts * column_parts(), [&](int64_t task, int worker) {
+        const std::span<const Panel, 2> panels(&plain_.panels()[task % column_parts() * 2], 2);
+        const Block part = part_of(block, task / column_parts(), parts);
         if (is_all_plain) {
-          for (const Panel& panel : panels) plain_.run_panel(product, panel, block.first_row, block.rows);
+          for (const Panel& panel : panels) plain_.run_panel(product, panel, part.first_row, part.rows);
           return;
         }
         const FlushSubnormals flush;
         float* products = scratch_at(operands, workers_offset_) + worker * worker_floats_;
-        multiply(product.packed + panels[0].packed_offset, block, products);
-        join(product, block, panels, products);
+        multiply(product.packed + panels[0].packed_offset, part, products);
+        join(product, part, panels, products);
       });
     }
   }
@@ -107,11 +118,20 @@ class Strassen {
   struct Block {
     int64_t first_row;
     int64_t rows;
-    float* factors;  // [slice][product][pair][half of the slice]
-    bool is_unequal[kBlockPairs] = {};
+    float* factors;          // [slice][product][pair][half of the slice]
+    const bool* is_unequal;  // for each pair
 
     int64_t pairs() const { return divide_up(rows, 2); }
   };
+
+  int64_t column_parts() const { return std::ssize(plain_.panels()) / 2; }
+
+  Block part_of(const Block& block, int64_t index, int64_t parts) const {
+    const int64_t begin = block.pairs() * index / parts;
+    const int64_t end = block.pairs() * (index + 1) / parts;
+    return {block.first_row + 2 * begin, std::min(2 * end, block.rows) - 2 * begin, block.factors + begin * slice_half_,
+            block.is_unequal + begin};
+  }
 
   int64_t half_at(int64_t k) const { return std::min(slice_half_, (plain_.depth() - k) / 2); }
 
@@ -209,6 +229,7 @@ class Strassen {
   int64_t rows_;
   int64_t width_;
   int64_t block_pairs_;
+  int64_t row_parts_ = 1;
   int64_t slice_half_;
   int64_t factor_stride_;
   int64_t product_stride_;
