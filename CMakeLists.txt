@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Jumar VERSION 0.1.0 DESCRIPTION "AscendCL inference on any CPU" LANGUAGES C CXX)
 
 option(JUMAR_TESTS "Build the tests and the kernel benchmarks" OFF)
+option(JUMAR_PYTHON "Build the Python module, which needs nanobind from pip" OFF)
 option(JUMAR_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Toolchain.cmake)
@@ -16,6 +17,9 @@ foreach(room base graph ops import om passes compiler kernels backends plan anal
 endforeach()
 
 include(cmake/Toolkit.cmake)
+if(JUMAR_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(JUMAR_TESTS)
   enable_testing()

@@ -8,6 +8,7 @@ install(TARGETS atc jumar RUNTIME DESTINATION bin)
 install(TARGETS ascendcl plugin EXPORT Jumar LIBRARY DESTINATION lib64)
 install(DIRECTORY include/ DESTINATION include)
 install(FILES cmake/toolkit/set_env.sh DESTINATION .)
+install(DIRECTORY python/acl DESTINATION python/site-packages PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE DESTINATION share/doc/jumar)
 
 # Under share/, because CMake on Debian does not search lib64/.

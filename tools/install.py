@@ -22,7 +22,7 @@ def is_installed(pin: str) -> bool:
     name, version = pin.split("==")
     try:
         # A local version, as in 2.0+cpu, is another build of the same release.
-        return metadata.version(name).partition("+")[0] == version
+        return metadata.version(name.partition("[")[0]).partition("+")[0] == version
     except metadata.PackageNotFoundError:
         return False
 

@@ -20,7 +20,7 @@ PRECOMPILED = re.compile(r' -include (\S*cmake_pch\.hxx|"[^"]*cmake_pch\.hxx")')
 
 
 def entries_to_check(database: list[Entry], build: Path) -> dict[Path, Entry]:
-    """One compile command per file outside the build folder. Of a kernel's commands, one per ISA, AVX2's is taken."""
+    """One compile command per file outside the build and pip's packages. Of a kernel's commands, AVX2's is taken."""
 
     def preference(entry: Entry) -> int:
         command = entry["command"].lower()
@@ -29,7 +29,7 @@ def entries_to_check(database: list[Entry], build: Path) -> dict[Path, Entry]:
     chosen: dict[Path, Entry] = {}
     for entry in sorted(database, key=preference):
         source = Path(entry["directory"], entry["file"]).resolve()
-        if not source.is_relative_to(build):
+        if not source.is_relative_to(build) and not source.is_relative_to(Path(sys.prefix).resolve()):
             chosen.setdefault(source, {**entry, "command": PRECOMPILED.sub("", entry["command"])})
     return chosen
 

@@ -32,6 +32,7 @@ _jumar_prepend PATH "$_jumar_root/bin"
 _jumar_prepend LD_LIBRARY_PATH "$_jumar_root/lib64"
 _jumar_prepend PKG_CONFIG_PATH "$_jumar_root/lib64/pkgconfig"
 _jumar_prepend CMAKE_PREFIX_PATH "$_jumar_root"
+if [ -d "$_jumar_root/python" ]; then _jumar_prepend PYTHONPATH "$_jumar_root/python/site-packages"; fi
 
 unset -f _jumar_prepend
 unset _jumar_root

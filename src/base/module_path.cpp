@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 // It is found as the process starts, because the loader may know the library by a relative path, and programs change
 // their working directory.
-const fs::path* const kFolder = [] {
+fs::path* const kFolder = [] {
   Dl_info info{};
   link_map* map = nullptr;
   const bool in_library = dladdr1(&kFolder, &info, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) != 0 &&
@@ -30,5 +30,7 @@ std::string module_path(const char* file_name) {
   if (kFolder->empty()) fail(ErrorKind::unsupported, "{} cannot be found without /proc/self/exe", file_name);
   return *kFolder / file_name;
 }
+
+void set_module_folder(const std::string& folder) { *kFolder = folder; }
 
 }  // namespace jumar

@@ -9,4 +9,7 @@ namespace jumar {
 // ../lib64.
 std::string module_path(const char* file_name);
 
+// For code that lies elsewhere, as Python's module does. Call it before any other thread can ask.
+void set_module_folder(const std::string& folder);
+
 }  // namespace jumar

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "base/function_ref.h"
 #include "graph/graph.h"
 #include "om/shape_limits.h"
 
@@ -21,6 +22,8 @@ struct OmInfo {
 
 // Atomic, and the same graph always gives the same bytes.
 void write_om(const Graph& graph, const std::string& path, const OmInfo& info = {});
+// The same bytes, a piece at a time.
+void write_om(const Graph& graph, FunctionRef<void(std::span<const std::byte>)> write, const OmInfo& info = {});
 
 // Both verify the checksums and the graph's structure, and fill `info` if it is given.
 // Maps the file. The constants are borrowed, and keep the mapping alive.

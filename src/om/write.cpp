@@ -141,7 +141,7 @@ void encode_limits(const ShapeLimits& limits, ModelProto& model) {
 }  // namespace
 }  // namespace om
 
-void write_om(const Graph& graph, const std::string& path, const OmInfo& info) {
+void write_om(const Graph& graph, FunctionRef<void(std::span<const std::byte>)> write, const OmInfo& info) {
   om::DataSection data;
   om::ModelProto model;
   om::Encoder(data).encode(graph, *model.mutable_graph());
@@ -162,10 +162,15 @@ void write_om(const Graph& graph, const std::string& path, const OmInfo& info) {
   header.data_checksum = om::section_checksum(data.pieces());
   header.header_checksum = om::header_checksum(header);
 
+  write(std::as_bytes(std::span(&header, 1)));
+  write(graph_section);
+  for (const om::Bytes piece : data.pieces()) write(piece);
+}
+
+void write_om(const Graph& graph, const std::string& path, const OmInfo& info) {
   AtomicFile file(path);
-  file.write(std::as_bytes(std::span(&header, 1)));
-  file.write(graph_section);
-  for (const om::Bytes piece : data.pieces()) file.write(piece);
+  const auto append = [&](om::Bytes piece) { file.write(piece); };
+  write_om(graph, FunctionRef<void(om::Bytes)>(append), info);
   file.commit();
 }
 

@@ -1,7 +1,10 @@
 #include "ops/registry.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
+#include <mutex>
+#include <shared_mutex>
 
 #include "base/text.h"
 
@@ -13,10 +16,16 @@ constexpr const char* kPluginAdvice =
     " A custom operator needs its plug-in: give the library to atc or jumar with --plugin, and to a program in the "
     "variable JUMAR_PLUGINS.";
 
-std::map<std::string_view, Operator>& rows() {
+struct Registry {
+  std::shared_mutex mutex;    // a custom operator may come while other threads plan
+  std::deque<Operator> rows;  // also those that were replaced, which a plan may still point at
+  std::map<std::string_view, const Operator*> by_name;
+};
+
+Registry& registry() {
   // Never destroyed, so that a model can still run while the program exits.
-  static auto* const table = new std::map<std::string_view, Operator>;
-  return *table;
+  static auto* const instance = new Registry;
+  return *instance;
 }
 
 std::string check_count(std::string_view what, size_t count, Arity arity) {
@@ -71,11 +80,15 @@ void collect_objections(const Graph& graph, Objections& objections) {
 
 }  // namespace
 
-Registration::Registration(const Operator& row) { rows().emplace(row.name, row); }
+Registration::Registration(const Operator& row) {
+  const std::scoped_lock lock(registry().mutex);
+  registry().by_name[row.name] = &registry().rows.emplace_back(row);
+}
 
 const Operator* find_operator(std::string_view name) {
-  const auto found = rows().find(name);
-  return found == rows().end() ? nullptr : &found->second;
+  const std::shared_lock lock(registry().mutex);
+  const auto found = registry().by_name.find(name);
+  return found == registry().by_name.end() ? nullptr : found->second;
 }
 
 const Operator& operator_of(const Node& node) {
@@ -86,7 +99,8 @@ const Operator& operator_of(const Node& node) {
 
 std::vector<const Operator*> all_operators() {
   std::vector<const Operator*> all;
-  for (const auto& [name, row] : rows()) all.push_back(&row);
+  const std::shared_lock lock(registry().mutex);
+  for (const auto& [name, row] : registry().by_name) all.push_back(row);
   return all;
 }
 

@@ -4,6 +4,7 @@
 
 #include "backends/library.h"
 #include "base/environment.h"
+#include "base/text.h"
 #include "plan/plan_cache.h"
 #include "plan/planner.h"
 #include "plan/quantized_weights.h"
@@ -23,6 +24,16 @@ bool fits(const TensorType& type, const Port& port) {
   return !port.shape || std::ranges::equal(*port.shape, type.shape, agree);
 }
 
+Backend available(size_t index, std::string_view chooser) {
+  const std::string_view name = kBackendNames[index];
+  if (is_library(name) && library_state(name).module == nullptr) {
+    fail(ErrorKind::unsupported, "{} is '{}', but {}", chooser, name, library_state(name).absence);
+  }
+  return static_cast<Backend>(index);
+}
+
+}  // namespace
+
 void check_input_types(const std::vector<Port>& ports, const TensorTypes& types) {
   require(types.size() == ports.size(), "the model takes {} inputs, but was given {}", ports.size(), types.size());
   for (size_t index = 0; index < ports.size(); ++index) {
@@ -33,16 +44,17 @@ void check_input_types(const std::vector<Port>& ports, const TensorTypes& types)
   }
 }
 
-}  // namespace
-
 std::string to_string(Backend backend) { return std::string(kBackendNames[static_cast<size_t>(backend)]); }
 
+Backend backend_named(std::string_view name) {
+  const auto* const found = std::ranges::find(kBackendNames, name);
+  require(found != std::end(kBackendNames), "the back end is '{}', but must be one of: {}", name,
+          join(std::vector<std::string>(std::begin(kBackendNames), std::end(kBackendNames)), ", "));
+  return available(found - kBackendNames, "the back end");
+}
+
 Backend default_backend() {
-  const auto backend = static_cast<Backend>(environment_choice("JUMAR_BACKEND", kBackendNames).value_or(0));
-  if (const std::string name = to_string(backend); is_library(name) && library_state(name).module == nullptr) {
-    fail(ErrorKind::unsupported, "JUMAR_BACKEND is '{}', but {}", name, library_state(name).absence);
-  }
-  return backend;
+  return available(environment_choice("JUMAR_BACKEND", kBackendNames).value_or(0), "JUMAR_BACKEND");
 }
 
 struct Program::State {

@@ -20,6 +20,8 @@ namespace jumar {
 // models, and `automatic` follows the tuning bank first. A library gets every node that it accepts.
 enum class Backend : uint8_t { automatic, reference, cpu, onednn, arm_compute };
 std::string to_string(Backend backend);
+// Both fail if that is a library which is not there.
+Backend backend_named(std::string_view name);
 Backend default_backend();  // from JUMAR_BACKEND
 
 class Tuning;
@@ -91,6 +93,9 @@ class Plan {
  private:
   std::unique_ptr<Parts> parts_;
 };
+
+// Fails, showing what was expected, unless the types fit the ports.
+void check_input_types(const std::vector<Port>& ports, const TensorTypes& types);
 
 class Program {
  public:

@@ -14,7 +14,6 @@ int jumar_compile(const char* const* flags, size_t count) {
     std::vector<std::string> words(count);
     for (size_t index = 0; index < count; ++index) words[index] = not_null(flags[index], "a flag");
     const atc::Job job = atc::parse_job(words);
-    // Other threads may be reading the registry of operators.
     require(job.plugins.empty(), "--plugin is only for the atc command: name the library in JUMAR_PLUGINS");
     load_plugins();
     for (const std::string& notice : job.notices) log(LogLevel::info, "{}", notice);

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "base/file.h"
+#include "plan/timed_runner.h"
 #include "report.h"
-#include "runner.h"
 #include "speed_change.h"
 
 namespace jumar::cli {
@@ -24,7 +24,7 @@ struct Timings {
 };
 
 Timings measure(const Plan& plan, const std::vector<Tensor>& inputs, const BenchOptions& options) {
-  const Runner runner(plan, inputs);
+  const TimedRunner runner(plan, inputs);
   const bool times_steps = options.steps || !options.save.empty() || !options.baseline.empty();
   std::vector<double> step_seconds(times_steps ? plan.steps().size() : 0);
   const Stopwatch warming;

@@ -7,6 +7,7 @@
 #include "backends/choice.h"
 #include "backends/weight_store.h"
 #include "base/memory.h"
+#include "base/stopwatch.h"
 #include "bench.h"
 #include "op_problem.h"
 #include "ops/plugin/plugin.h"
@@ -14,7 +15,6 @@
 #include "plan/quantized_weights.h"
 #include "plan/rewrite.h"
 #include "report.h"
-#include "stopwatch.h"
 
 namespace jumar::cli {
 namespace {

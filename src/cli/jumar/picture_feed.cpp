@@ -6,9 +6,9 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/stopwatch.h"
 #include "media/video/video.h"
 #include "report.h"
-#include "stopwatch.h"
 
 namespace jumar::cli {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "stopwatch.h"
+#include "base/stopwatch.h"
 
 namespace jumar::cli {
 

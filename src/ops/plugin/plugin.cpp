@@ -29,6 +29,8 @@ struct Plugins {
   bool has_read_variable = false;
   std::set<void*> libraries;
   std::map<std::string_view, Custom> operators;
+  std::set<std::string, std::less<>> defined;  // by define_custom_operator
+  std::set<std::string> attribute_lists;
 };
 
 Plugins& plugins() {
@@ -36,7 +38,10 @@ Plugins& plugins() {
   return *instance;
 }
 
-const JumarOperator& definition_of(const Call& call) { return plugins().operators.at(call.node().op).definition; }
+const JumarOperator& definition_of(const Call& call) {
+  const std::scoped_lock lock(plugins().mutex);
+  return plugins().operators.at(call.node().op).definition;
+}
 
 // The system's loader maps a library that is cut short without complaint, and the process then dies of SIGBUS.
 void check_is_whole(std::span<const std::byte> file) {
@@ -70,14 +75,19 @@ std::span<const JumarOperator> operators_in(void* library) {
   return {plugin->operators, plugin->operator_count};
 }
 
-void check_definition(const JumarOperator& custom) {
-  require(custom.name != nullptr && *custom.name != '\0', "one of its operators has no name");
-  const std::string_view name = custom.name;
+void check_is_free(std::string_view name) {
   require(!name.starts_with("jumar.") && !name.starts_with("nhwc."), "'{}' is in a domain that Jumar reserves", name);
   if (const auto other = plugins().operators.find(name); other != plugins().operators.end()) {
     fail(ErrorKind::invalid, "'{}' is also defined by '{}'. Load only one of the two", name, other->second.library);
   }
+  require(!plugins().defined.contains(name), "'{}' is also defined by the program", name);
   require(find_operator(name) == nullptr, "'{}' is a built-in operator. Give yours a domain of its own", name);
+}
+
+void check_definition(const JumarOperator& custom) {
+  require(custom.name != nullptr && *custom.name != '\0', "one of its operators has no name");
+  const std::string_view name = custom.name;
+  check_is_free(name);
   require(custom.kernel != nullptr, "'{}' has no kernel", name);
   require(0 <= custom.least_inputs && custom.least_inputs <= custom.most_inputs,
           "'{}' takes from {} to {} inputs, which is no range", name, custom.least_inputs, custom.most_inputs);
@@ -140,6 +150,17 @@ void load_plugins(std::span<const std::string> paths) {
   for (const std::string& path : paths) load_library(path);
 }
 
-bool is_plugin_operator(std::string_view name) { return plugins().operators.contains(name); }
+void define_custom_operator(Operator row) {
+  const std::scoped_lock lock(plugins().mutex);
+  if (!plugins().defined.contains(row.name)) check_is_free(row.name);
+  row.name = *plugins().defined.emplace(row.name).first;
+  row.attributes = *plugins().attribute_lists.emplace(row.attributes).first;
+  const Registration registration(row);
+}
+
+bool is_plugin_operator(std::string_view name) {
+  const std::scoped_lock lock(plugins().mutex);
+  return plugins().operators.contains(name) || plugins().defined.contains(name);
+}
 
 }  // namespace jumar

@@ -4,14 +4,14 @@
 #include <span>
 #include <vector>
 
+#include "base/stopwatch.h"
 #include "plan/program.h"
-#include "stopwatch.h"
 
-namespace jumar::cli {
+namespace jumar {
 
-class Runner {
+class TimedRunner {
  public:
-  Runner(const Plan& plan, const std::vector<Tensor>& inputs) : plan_(plan), inputs_(inputs) {
+  TimedRunner(const Plan& plan, const std::vector<Tensor>& inputs) : plan_(plan), inputs_(inputs) {
     if (!plan.has_static_outputs()) return;
     for (const Tensor& input : inputs) input_data_.push_back(input.data());
     for (const auto& type : plan.output_types()) output_data_.push_back(outputs_.emplace_back(*type).data());
@@ -35,4 +35,4 @@ class Runner {
   std::vector<void*> output_data_;
 };
 
-}  // namespace jumar::cli
+}  // namespace jumar

@@ -1,0 +1,24 @@
+# The module jumar._native, and the component `wheel`: what pip packs beside the Python files. A plain
+# `cmake --install` leaves that component out.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_DIR
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN jumar ${sources})
+target_compile_options(nanobind-static PRIVATE -w)
+target_link_libraries(_native PRIVATE jumar_analysis jumar_compiler jumar_media)
+target_compile_definitions(_native PRIVATE JUMAR_VERSION="${PROJECT_VERSION}")
+target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+install(TARGETS _native LIBRARY DESTINATION jumar COMPONENT wheel EXCLUDE_FROM_ALL)
+install(
+  CODE "execute_process(
+          COMMAND [[${CMAKE_COMMAND}]] --install [[${PROJECT_BINARY_DIR}]] --strip
+                  --prefix \"\${CMAKE_INSTALL_PREFIX}/jumar/toolkit\" OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
+        execute_process(
+          COMMAND [[${Python_EXECUTABLE}]] -P [[${PROJECT_SOURCE_DIR}/tools/wheel.py]] \"\${CMAKE_INSTALL_PREFIX}/jumar\"
+          COMMAND_ERROR_IS_FATAL ANY)"
+  COMPONENT wheel EXCLUDE_FROM_ALL)

@@ -1,0 +1,29 @@
+"""Fast inference on any CPU.
+
+    import jumar
+    model = jumar.Model("resnet50.onnx")
+    logits, = model.run({"input": pixels})
+
+`jumar.media` reads and prepares pictures, `torch.compile(module, backend="jumar")` speeds up a PyTorch model, and
+`jumar.onnx_backend` serves ONNX's test runner.
+"""
+
+import os as _os
+from pathlib import Path as _Path
+
+from jumar import _native, media
+from jumar._compile import compile
+from jumar._model import Model, Port
+from jumar._native import Error
+from jumar._operators import operator, run_operator
+
+__all__ = ["TOOLKIT", "Error", "Model", "Port", "compile", "media", "operator", "run_operator"]
+__version__: str = _native.version
+
+TOOLKIT = _Path(__file__).resolve().parent / "toolkit"
+"""The folder with the headers, the libraries and `set_env.sh`, for building AscendCL programs."""
+
+_native.set_module_folder(_os.fsencode(TOOLKIT / "lib64"))
+
+# Pickles and tracebacks then hold the public names, which are the ones that last.
+Model.__module__ = Port.__module__ = __name__

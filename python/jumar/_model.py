@@ -1,0 +1,119 @@
+"""A loaded model."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from jumar import _native
+from jumar._arrays import Array, FilePath, Tensor, dense
+from jumar._native import Error
+
+Inputs = Mapping[str, Tensor] | Sequence[Tensor] | Tensor
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or output. `dtype` is NumPy's name, and `shape` has -1 where it varies. Each is None if unknown."""
+
+    name: str
+    dtype: str | None
+    shape: tuple[int, ...] | None
+
+    def __str__(self) -> str:
+        sizes = "..." if self.shape is None else ",".join(map(str, self.shape))
+        return f"{self.name!r} {self.dtype or '?'}[{sizes}]"
+
+
+def _ports(described: list[tuple[str, str | None, list[int] | None]]) -> tuple[Port, ...]:
+    return tuple(Port(name, dtype, None if shape is None else tuple(shape)) for name, dtype, shape in described)
+
+
+class Model:
+    """A `.om`, `.onnx` or `.prototxt` file (beside its `.caffemodel`), ready to run.
+
+    Many threads may run one model at once. It can be pickled, weights included, and works after `fork`.
+
+    Args:
+        path: The file. It is not needed once the model is loaded.
+        input_shapes: Sizes by input name. Dimensions that stay variable are planned for each size that comes.
+        threads: By default JUMAR_THREADS, or one for each core that the process may use.
+        backend: "auto", "cpu", "onednn", "arm_compute" or "reference". By default JUMAR_BACKEND, or "auto".
+    """
+
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+
+    def __init__(
+        self,
+        path: FilePath,
+        *,
+        input_shapes: Mapping[str, Sequence[int]] | None = None,
+        threads: int | None = None,
+        backend: str | None = None,
+    ) -> None:
+        shapes = {name: list(shape) for name, shape in (input_shapes or {}).items()}
+        self._adopt(_native.Model.load(os.fsencode(path), shapes, threads, backend), os.fspath(path), threads, backend)
+
+    def _adopt(self, engine: _native.Model, path: str, threads: int | None, backend: str | None) -> None:
+        self._engine = engine
+        self._origin = {"path": path, "threads": threads, "backend": backend}
+        self._path = path
+        self.inputs = _ports(engine.inputs())
+        self.outputs = _ports(engine.outputs())
+        self._names = [port.name for port in self.inputs]
+
+    def run(self, inputs: Inputs) -> list[Array]:
+        """The outputs in the model's order, as new arrays. Other Python threads go on meanwhile.
+
+        `inputs` is a dict by name, a list or tuple in the model's order, or the only input. Each is a NumPy array or a
+        DLPack tensor on the CPU, of exactly the input's type. It is copied only if it is not contiguous.
+        """
+        return self._engine.run(self._arrange(inputs))
+
+    def profile(self, inputs: Inputs, output: FilePath | None = None, *, seconds: float = 2.0) -> dict[str, Any]:
+        """Runs the model for `seconds`, and returns what `jumar profile --json` prints.
+
+        Its further key "steps" lists each step's "op", "nodes", "kernel", "median_ms", "flops" and "bytes". With
+        `output`, it also writes the report, the trace and the tables into that folder.
+        """
+        if not 0 < seconds <= 86400:
+            raise Error(f"seconds is {seconds}, but must be above 0 and at most 86400")
+        folder = None if output is None else os.fsencode(output)
+        summary, steps = self._engine.profile(self._arrange(inputs), os.fsencode(self._path), folder, seconds)
+        return {**json.loads(summary), "steps": steps}
+
+    def _arrange(self, inputs: Inputs) -> list[Array]:
+        values: Sequence[Any]
+        if isinstance(inputs, Mapping):
+            for name in inputs:
+                if name not in self._names:
+                    raise self._refusal(f"there is no input {name!r}")
+            for name in self._names:
+                if name not in inputs:
+                    raise self._refusal(f"input {name!r} is missing")
+            values = [inputs[name] for name in self._names]
+        else:
+            values = inputs if isinstance(inputs, list | tuple) else [inputs]
+            if len(values) != len(self._names):
+                raise self._refusal(f"{len(values)} input(s) were given")
+        arrays = [dense(value) for value in values]
+        for port, array in zip(self.inputs, arrays, strict=True):
+            if array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16":
+                raise self._refusal(f"input {port.name!r} is of type {array.dtype}")
+        return arrays
+
+    def _refusal(self, fault: str) -> Error:
+        return Error(f"{fault}; the model takes {', '.join(map(str, self.inputs)) or 'no inputs'}")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"om": self._engine.serialize(), **self._origin}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        settings = state["threads"], state["backend"]
+        self._adopt(_native.Model.deserialize(state["om"], *settings), state["path"], *settings)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(map(str, ports)) for ports in (self.inputs, self.outputs))
+        return f"<jumar.Model {self._path!r}: {inputs} -> {outputs}>"

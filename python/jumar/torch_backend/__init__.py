@@ -1,0 +1,78 @@
+"""`torch.compile(module, backend="jumar")`, for inference on the CPU.
+
+`options` may hold "backend", as `jumar.Model` takes it, and "threads", which by default is `torch.get_num_threads()`.
+Operators that Jumar lacks run in PyTorch, and so does a whole call that needs gradients.
+"""
+
+import logging
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
+
+from jumar import Error, _native
+from jumar.torch_backend import _elementwise, _layers, _movement  # noqa: F401  (they fill the table of rules)
+from jumar.torch_backend._lowering import RULES
+from jumar.torch_backend._part import Settings
+from jumar.torch_backend._partition import Fallback, partition
+
+__all__ = ["Fallback", "fallbacks"]
+Fallback.__module__ = __name__
+
+_log = logging.getLogger(__name__)
+_NEEDS_GRADIENTS = "the call needs gradients: make it under torch.no_grad() or torch.inference_mode()"
+
+
+def _settings(options: Mapping[str, Any]) -> Settings:
+    for name in options.keys() - {"backend", "threads"}:
+        raise Error(f"there is no option {name!r}; the back end takes 'backend' and 'threads'")
+    if options.get("backend") is not None:
+        _native.check_backend(options["backend"])
+    return Settings(**options)
+
+
+def _compile(graph: Any, inputs: Sequence[Any], settings: Settings, report: Callable[[Fallback], object]) -> Any:
+    # PyTorch compiles again when either of these changes.
+    if torch.is_grad_enabled() and any(getattr(value, "requires_grad", False) for value in inputs):
+        report(Fallback("the whole graph", _NEEDS_GRADIENTS, ""))
+        return graph.forward
+
+    def compile_aten(aten_graph: Any, _: object) -> Any:
+        facts = torch._guards.TracingContext.get().fw_metadata
+        weights = set(facts.static_input_indices) - set(facts.mutated_inp_runtime_indices)
+        return make_boxed_func(partition(aten_graph, weights, settings, report))
+
+    # What has no rule is first broken down into PyTorch's core operators.
+    table = {op: parts for op, parts in torch._decomp.core_aten_decompositions().items() if op not in RULES}
+    with torch.no_grad():
+        return aot_autograd(fw_compiler=compile_aten, decompositions=table)(graph, inputs)
+
+
+def _announce(fallback: Fallback) -> None:
+    if fallback.reason == _NEEDS_GRADIENTS:
+        warnings.warn(f"Jumar leaves this model to PyTorch, because {_NEEDS_GRADIENTS}", stacklevel=1)
+    _log.info("left to PyTorch: %s", fallback)
+
+
+def _backend(
+    graph: Any, inputs: Sequence[Any], *, options: Mapping[str, Any] | None = None, mode: object = None
+) -> Any:
+    """The entry point. `mode` steers Inductor, and means nothing here."""
+    return _compile(graph, inputs, _settings(options or {}), _announce)
+
+
+def fallbacks(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> list[Fallback]:
+    """Compiles and calls the model without gradients, and lists the operators that were left to PyTorch.
+
+    It does not list Python code that PyTorch cannot capture: `torch.compile(..., fullgraph=True)` points at that.
+    """
+    found: list[Fallback] = []
+    # PyTorch stops compiling a function after a few back ends, and each call here is one.
+    with torch.no_grad(), torch._dynamo.config.patch(recompile_limit=1 << 20, accumulated_recompile_limit=1 << 20):
+        torch.compile(model, backend=lambda graph, inputs: _compile(graph, inputs, Settings(), found.append))(
+            *args, **kwargs
+        )
+    return found

@@ -1,0 +1,131 @@
+"""A run of nodes that becomes one of Jumar's models."""
+
+import functools
+import operator
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from jumar import _native
+from jumar._arrays import Array, dense
+from jumar.torch_backend._lowering import Lowering, Size, Value, size_of, type_name
+from jumar.torch_backend._sizes import Sizes
+from jumar.torch_backend._weights import Snapshot
+
+
+@dataclass(frozen=True)
+class Settings:
+    backend: str | None = None
+    threads: int | None = None
+
+
+@dataclass(frozen=True)
+class Region:
+    """Nodes of PyTorch's graph."""
+
+    inputs: list[Any]
+    weights: list[Any]  # the placeholders from which `constants` follow
+    constants: set[Any]
+    nodes: list[Any]  # in the graph's order
+    outputs: list[Any]
+
+
+@dataclass(frozen=True)
+class _Build:
+    snapshot: Snapshot
+    model: _native.Model
+    size_inputs: Callable[[tuple[int, ...]], list[Array]]
+
+
+def _inverse(order: Sequence[int]) -> list[int]:
+    return [order.index(axis) for axis in range(len(order))]
+
+
+class Part:
+    """It is built at its first call, and again when the weights have changed.
+
+    Tensors cross in the order of their memory, so that channels last costs no copy, and so that PyTorch gets the
+    strides that it traced.
+    """
+
+    def __init__(self, region: Region, module: Any, sizes: Sizes, settings: Settings) -> None:
+        self._region = region
+        self._module = module
+        self._sizes = sizes
+        self._settings = settings
+        self._input_orders = [sizes.memory_order(node.meta["val"]) for node in region.inputs]
+        self._output_orders = [sizes.memory_order(node.meta["val"]) for node in region.outputs]
+        self._output_axes = list(map(_inverse, self._output_orders))
+        # PyTorch uses one graph for all modules of a class.
+        self._builds: dict[tuple[int, ...], _Build] = {}
+        self._building = threading.Lock()
+
+    def run(self, inputs: Sequence[Any], weights: Sequence[Any], integers: tuple[int, ...]) -> list[Any]:
+        key = tuple(map(id, weights))
+        build = self._builds.get(key)
+        if build is None or not build.snapshot.holds_for(weights):
+            with self._building:
+                if self._builds.get(key, build) is build:
+                    self._builds.pop(key, None)
+                    del build  # frees the packed weights before the new ones are made
+                    self._builds[key] = self._build(key, weights)
+                build = self._builds[key]
+        arrays = [
+            dense(x.numpy(force=True).transpose(order)) for x, order in zip(inputs, self._input_orders, strict=True)
+        ]
+        outputs = build.model.run(arrays + build.size_inputs(integers))
+        return [torch.from_numpy(y.transpose(axes)) for y, axes in zip(outputs, self._output_axes, strict=True)]
+
+    def _evaluate(self, node: Any, weights: dict[Any, Any]) -> Any:
+        if node.op == "placeholder":
+            return weights[node].detach()
+        if node.op == "get_attr":
+            return operator.attrgetter(node.target)(self._module)
+        args, kwargs = torch.fx.node.map_arg((node.args, node.kwargs), lambda source: self._evaluate(source, weights))
+        return node.target(*args, **kwargs)
+
+    def _build(self, key: tuple[int, ...], weights: Sequence[Any]) -> _Build:
+        snapshot = Snapshot(weights, lambda: self._builds.pop(key, None))
+        expressions: list[Size] = []
+
+        # A size comes as the shape of an empty input. Jumar plans for each set of shapes, and then it is a constant.
+        def read_size(b: Lowering, expression: Size) -> int:
+            expressions.append(expression)
+            shape = b.op("Shape", b.graph.add_input(str(expression), "bool", [0, -1, -1]))
+            return b.op("Sub", *(b.op("Gather", shape, b.constant(axis)) for axis in (1, 2)))
+
+        @functools.lru_cache(maxsize=256)
+        def size_inputs(integers: tuple[int, ...]) -> list[Array]:
+            values = [self._sizes.value(expression, integers) for expression in expressions]
+            return [np.empty((0, max(value, 0), max(-value, 0)), bool) for value in values]
+
+        graph = self._lower(Lowering(read_size), dict(zip(self._region.weights, weights, strict=True)))
+        threads = self._settings.threads or torch.get_num_threads()
+        return _Build(snapshot, _native.Model.from_graph(graph, threads, self._settings.backend), size_inputs)
+
+    def _lower(self, b: Lowering, weights: dict[Any, Any]) -> _native.Graph:
+        values: dict[Any, Any] = {}
+
+        def operand(node: Any) -> Any:
+            if isinstance(node.meta.get("val"), torch.SymInt | int):
+                return size_of(node.meta["val"])
+            if node in self._region.constants and node not in values:
+                tensor = self._evaluate(node, weights)
+                values[node] = Value.like(tensor, b.graph.add_constant(dense(tensor.numpy(force=True))))
+            return values[node]
+
+        for node, order in zip(self._region.inputs, self._input_orders, strict=True):
+            traced = Value.like(node.meta["val"])
+            shape = [traced.shape[axis] if isinstance(traced.shape[axis], int) else -1 for axis in order]
+            stored = b.graph.add_input(node.name, type_name(traced.dtype), shape)
+            values[node] = Value.like(node.meta["val"], b.transpose(stored, _inverse(order)))
+        for node in self._region.nodes:
+            is_item = node.target is operator.getitem
+            values[node] = values[node.args[0]][node.args[1]] if is_item else b.lower(node, operand)
+        for node, order in zip(self._region.outputs, self._output_orders, strict=True):
+            b.graph.add_output(node.name, b.transpose(values[node].id, order))
+        return b.graph

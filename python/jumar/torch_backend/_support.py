@@ -1,0 +1,59 @@
+"""Whether Jumar can take a node."""
+
+import operator
+from typing import Any
+
+import torch
+
+from jumar import Error
+from jumar.torch_backend._lowering import ELEMENTS, RULES, Lowering, Unsupported, Value, require, size_of, type_name
+from jumar.torch_backend._sizes import Sizes
+
+
+def _example_shape(tensor: Any, sizes: Sizes) -> list[int]:
+    require(isinstance(tensor, torch.Tensor), "an operand is a number that is computed at run time")
+    require(tensor.device.type == "cpu" and tensor.layout == torch.strided, "a tensor is not a dense one on the CPU")
+    require(tensor.dtype in ELEMENTS, f"a tensor is of type {type_name(tensor.dtype)}")
+    shape = list(map(size_of, tensor.shape))
+    require(all(map(sizes.knows, shape)), "a size depends on the data")
+    return list(map(sizes.example, shape))
+
+
+def _try(node: Any, sizes: Sizes) -> None:
+    """Lowers the node alone, and holds Jumar's own shape rules to what PyTorch traced."""
+    require(node.target in RULES, "Jumar has no rule for it")
+    b = Lowering(lambda b, expression: b.constant(sizes.example(expression)))
+
+    def operand(source: Any) -> Any:
+        traced = source.meta.get("val")
+        if isinstance(traced, torch.SymInt | int):
+            require(sizes.knows(size_of(traced)), "a size depends on the data")
+            return size_of(traced)
+        shape = _example_shape(traced, sizes)
+        return Value.like(traced, b.graph.add_input(source.name, type_name(traced.dtype), shape))
+
+    traced = node.meta["val"]
+    is_list = isinstance(traced, list | tuple)
+    tensors = traced if is_list else [traced]
+    require(tensors, "it has no results")
+    _example_shape(tensors[0], sizes)
+    results = b.lower(node, operand)
+    values = results if is_list else [results]
+    if is_list:
+        is_given = [user.target is operator.getitem and user.args[1] < len(values) for user in node.users]
+        require(all(is_given), "one of its further results is used")
+    for value in values:
+        b.graph.add_output("", value.id)
+    wanted = [(type_name(tensor.dtype), _example_shape(tensor, sizes)) for tensor in tensors[: len(values)]]
+    require(b.graph.output_types() == wanted, "ONNX's form of it has another shape")
+
+
+def objection_to(node: Any, sizes: Sizes) -> str:
+    """Empty if there is none."""
+    try:
+        _try(node, sizes)
+    except (Unsupported, Error) as reason:
+        return str(reason)
+    except TypeError:  # a rule took a size that varies for a plain number
+        return "an argument that must be fixed varies"
+    return ""

@@ -1,0 +1,43 @@
+// The parts of the module jumar._native, and the conversions that they share. python/jumar/_native.pyi describes it.
+//
+// Whatever plans or runs a model releases the GIL first: a custom operator takes it while the planner's lock is held.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "graph/graph.h"
+
+namespace jumar::python {
+
+namespace nb = nanobind;
+
+using ReleasesGil = nb::call_guard<nb::gil_scoped_release>;
+
+void bind_graph(nb::module_& module);
+void bind_model(nb::module_& module);
+void bind_media(nb::module_& module);
+void bind_custom_operators(nb::module_& module);
+
+DataType data_type(const std::string& name);
+
+// A view of a dense array in the machine's byte order, which must outlive it. None gives an absent tensor.
+Tensor borrow(nb::handle array);
+std::vector<Tensor> borrow_all(const nb::list& arrays);
+// An array that shares the tensor's data and keeps it alive. An absent tensor gives None.
+nb::object to_array(const Tensor& tensor);
+
+inline std::span<const std::byte> bytes_of(const nb::bytes& bytes) {
+  return {static_cast<const std::byte*>(bytes.data()), bytes.size()};
+}
+// Paths come as bytes, because they need not be UTF-8.
+inline std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+// Names and messages hold text from files, which need not be UTF-8 either.
+nb::str to_str(std::string_view text);
+
+}  // namespace jumar::python

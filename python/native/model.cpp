@@ -1,0 +1,197 @@
+// Compiling, loading, running and profiling a model.
+#include <algorithm>
+#include <mutex>
+
+#include "analysis/files.h"
+#include "analysis/plan_profile.h"
+#include "base/log.h"
+#include "bindings.h"
+#include "compiler/atc/job.h"
+#include "graph/edit.h"
+#include "ops/plugin/plugin.h"
+#include "ops/registry.h"
+#include "passes/simplify.h"
+
+namespace jumar::python {
+namespace {
+
+// Models that ask for the same number of threads share them.
+ThreadPool& pool_of(std::optional<int> threads) {
+  if (!threads) return ThreadPool::shared();
+  static std::mutex mutex;
+  static auto* const pools = new std::map<int, ThreadPool>;  // never destroyed, like the shared pool
+  const std::scoped_lock lock(mutex);
+  return pools->try_emplace(*threads, *threads).first->second;
+}
+
+nb::dict describe(const analysis::StepProfile& step) {
+  nb::list nodes;
+  for (const std::string& name : step.info.nodes) nodes.append(to_str(name));
+  nb::dict entry;
+  entry["op"] = to_str(step.info.op);
+  entry["nodes"] = nodes;
+  entry["kernel"] = to_str(step.info.kernel);
+  entry["median_ms"] = step.seconds.median * 1e3;
+  entry["flops"] = step.info.cost.flops;
+  entry["bytes"] = step.info.cost.bytes;
+  return entry;
+}
+
+struct Settings {
+  std::optional<int> threads;
+  std::optional<std::string> backend;
+};
+
+class Model {
+ public:
+  // `is_kept` holds on to the plain weights, from which serialize() makes a .om file.
+  Model(CompiledModel model, const Settings& settings, bool is_kept) : pool_(pool_of(settings.threads)) {
+    const Backend backend = settings.backend ? backend_named(*settings.backend) : default_backend();
+    info_ = std::move(model.info);
+    if (is_kept) {
+      own_constants(model.graph);
+      graph_ = model.graph;
+    }
+    program_.emplace(std::move(model.graph), ProgramOptions{.backend = backend, .pool = &pool_});
+  }
+
+  const Program& program() const { return *program_; }
+
+  nb::list run(const nb::list& arrays) const {
+    const std::vector<Tensor> inputs = borrow_all(arrays);
+    std::vector<Tensor> outputs;
+    {
+      const nb::gil_scoped_release released;
+      const std::shared_ptr<const Plan> plan = plan_for(inputs);
+      outputs = plan->run(inputs);
+      // Python may write to them, and one that a dynamic step made can share its data with a constant or an input.
+      for (size_t index = 0; index < outputs.size(); ++index) {
+        if (!plan->output_types()[index] && outputs[index].has_data()) outputs[index] = outputs[index].clone();
+      }
+    }
+    nb::list results;
+    for (const Tensor& output : outputs) results.append(to_array(output));
+    return results;
+  }
+
+  // The summary as JSON, and a dict for each step.
+  nb::tuple profile(const nb::list& arrays, const nb::bytes& title, const std::optional<nb::bytes>& folder,
+                    double seconds) const {
+    const std::vector<Tensor> inputs = borrow_all(arrays);
+    const analysis::PlanProfiling settings{.title = text_of(title), .seconds = seconds};
+    const std::optional<std::string> path = folder ? std::optional(text_of(*folder)) : std::nullopt;
+    analysis::Profile profile;
+    {
+      const nb::gil_scoped_release released;
+      profile = analysis::profile_plan(*plan_for(inputs), inputs, pool_, settings);
+      if (path) {
+        analysis::make_folder(*path);
+        analysis::write_profile(profile, *path);
+      }
+    }
+    nb::list steps;
+    for (const analysis::StepProfile& step : profile.plans.at(0).steps) steps.append(describe(step));
+    return nb::make_tuple(to_str(analysis::summary_json(profile)), steps);
+  }
+
+  nb::bytes serialize() const {
+    nb::list pieces;
+    write_om(
+        graph_.value(), [&](std::span<const std::byte> piece) { pieces.append(nb::bytes(piece.data(), piece.size())); },
+        info_);
+    return nb::borrow<nb::bytes>(nb::bytes("").attr("join")(pieces));
+  }
+
+ private:
+  std::shared_ptr<const Plan> plan_for(std::span<const Tensor> inputs) const {
+    TensorTypes types;
+    for (const Tensor& input : inputs) types.push_back(input.type());
+    const std::vector<Port>& ports = program_->inputs();
+    check_input_types(ports, types);
+    const ShapeLimits& limits = info_.limits;
+    std::vector<Shape> shapes;
+    for (size_t index = 0; index < types.size(); ++index) {
+      limits.check_range(index, ports[index].name, types[index].shape);
+      if (!limits.gears.empty()) shapes.push_back(types[index].shape);
+    }
+    if (!limits.gears.empty()) limits.find_gear(shapes);
+    return program_->plan_for(types);
+  }
+
+  ThreadPool& pool_;
+  OmInfo info_;
+  std::optional<Graph> graph_;
+  std::optional<Program> program_;
+};
+
+template <typename Read>
+Model* make_model(const Read& read, const Settings& settings, bool is_kept) {
+  const nb::gil_scoped_release released;
+  load_plugins();
+  return new Model(read(), settings, is_kept);
+}
+
+Model* load(const nb::bytes& path, const std::map<std::string, Shape>& shapes, std::optional<int> threads,
+            const std::optional<std::string>& backend) {
+  const std::string file = text_of(path);
+  return make_model([&] { return load_model(file, shapes); }, {threads, backend}, true);
+}
+
+Model* deserialize(const nb::bytes& content, std::optional<int> threads, const std::optional<std::string>& backend) {
+  const auto read = [bytes = bytes_of(content)] {
+    CompiledModel model;
+    model.graph = read_om(bytes, &model.info);
+    return model;
+  };
+  return make_model(read, {threads, backend}, true);
+}
+
+// It takes the graph's content.
+Model* from_graph(Graph& graph, std::optional<int> threads, const std::optional<std::string>& backend) {
+  const auto simplified = [&] {
+    check_structure(graph);
+    check_operators(graph);
+    simplify(graph);
+    return CompiledModel{std::move(graph)};
+  };
+  return make_model(simplified, {threads, backend}, false);
+}
+
+nb::list describe(const std::vector<Port>& ports) {
+  nb::list result;
+  for (const Port& port : ports) {
+    const bool has_type = port.element != DataType::undefined;
+    const std::optional<std::string> element = has_type ? std::optional(to_string(port.element)) : std::nullopt;
+    result.append(nb::make_tuple(to_str(port.name), element, port.shape));
+  }
+  return result;
+}
+
+void run_atc(const std::vector<nb::bytes>& flags) {
+  std::vector<std::string> words(flags.size());
+  std::ranges::transform(flags, words.begin(), text_of);
+  const nb::gil_scoped_release released;
+  const atc::Job job = atc::parse_job(words);
+  load_plugins(job.plugins);
+  for (const std::string& notice : job.notices) log(LogLevel::info, "{}", notice);
+  log(LogLevel::info, "{}", atc::run_job(job));
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  using namespace nb::literals;
+  nb::class_<Model>(module, "Model")
+      .def_static("load", load, "path"_a, "shapes"_a, "threads"_a.none(), "backend"_a.none())
+      .def_static("deserialize", deserialize, "content"_a, "threads"_a.none(), "backend"_a.none())
+      .def_static("from_graph", from_graph, "graph"_a, "threads"_a.none(), "backend"_a.none())
+      .def("inputs", [](const Model& model) { return describe(model.program().inputs()); })
+      .def("outputs", [](const Model& model) { return describe(model.program().outputs()); })
+      .def("run", &Model::run)
+      .def("profile", &Model::profile, "arrays"_a, "title"_a, "folder"_a.none(), "seconds"_a)
+      .def("serialize", &Model::serialize);
+  module.def("run_atc", run_atc);
+  module.def("check_backend", [](const std::string& name) { backend_named(name); });
+}
+
+}  // namespace jumar::python

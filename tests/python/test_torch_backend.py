@@ -1,0 +1,347 @@
+"""torch.compile(backend="jumar"), against eager PyTorch."""
+
+import copy
+import gc
+import weakref
+
+import pytest
+
+import jumar
+from support import assert_close
+
+pytestmark = pytest.mark.slow
+torch = pytest.importorskip("torch", reason="needs PyTorch, which ./dev test --slow installs")
+nn, functional = torch.nn, torch.nn.functional
+
+from jumar.torch_backend import _part, fallbacks  # noqa: E402
+from tools.models.torch_zoo import ZOO  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def fresh():
+    torch._dynamo.reset()
+    torch.manual_seed(0)
+    with torch.no_grad():
+        yield
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    """A weak reference to the snapshot of each model that the back end makes."""
+    made, build = [], _part.Part._build
+
+    def recording(*arguments):
+        result = build(*arguments)
+        made.append(weakref.ref(result.snapshot))
+        return result
+
+    monkeypatch.setattr(_part.Part, "_build", recording)
+    return made
+
+
+def assert_same(actual, expected):
+    leaves = torch.utils._pytree.tree_leaves
+    assert len(leaves(actual)) == len(leaves(expected)) > 0
+    for ours, theirs in zip(leaves(actual), leaves(expected), strict=True):
+        assert_close(ours.detach().numpy(), theirs.detach().numpy())
+
+
+def small_net():
+    return nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), nn.Flatten(), nn.Linear(8 * 36, 5)).eval()
+
+
+@pytest.mark.parametrize("name", ZOO)
+def test_whole_models_with_changing_sizes(name, builds):
+    model = ZOO[name].make()
+    assert fallbacks(model, **ZOO[name].inputs(1)) == []
+    compiled = torch.compile(model, backend="jumar", fullgraph=True)
+    builds.clear()
+    for batch in (1, 2, 3, 4):
+        inputs = ZOO[name].inputs(batch, shrink=9 * (batch - 1))
+        assert_same(compiled(**inputs), model(**inputs))
+    assert len(builds) == 2  # for the first sizes, and then for all
+
+
+def x(*shape):
+    return lambda batch: torch.randn(batch, *shape)
+
+
+def ids(high, *shape):
+    return lambda batch: torch.randint(high, (batch, *shape))
+
+
+IMAGE, ROWS = x(4, 8, 12), x(5, 8)
+HEADS = [x(4, 6, 8)] * 3
+attend = functional.scaled_dot_product_attention
+# A function or a module, and its inputs.
+CASES = {
+    "conv": (nn.Conv2d(4, 6, 3, 2, 1, groups=2, dilation=2), IMAGE),
+    "conv1d": (nn.Conv1d(5, 3, 2, padding="same"), ROWS),
+    "conv3d": (nn.Conv3d(2, 3, 2, bias=False), x(2, 4, 4, 4)),
+    "transposed": (nn.ConvTranspose2d(4, 6, 3, 2, 1, output_padding=1, groups=2), IMAGE),
+    "max_pool": (nn.MaxPool2d(3, 2, 1, ceil_mode=True), IMAGE),
+    "max_pool1d": (nn.MaxPool1d(2), ROWS),
+    "average_pool": (nn.AvgPool2d(3, 2, 1, ceil_mode=True), IMAGE),
+    "average_inside": (nn.AvgPool2d(3, 2, 1, count_include_pad=False), IMAGE),
+    "adaptive_pool": (nn.AdaptiveAvgPool2d((2, 3)), IMAGE),
+    "nearest": (nn.Upsample(scale_factor=2), IMAGE),
+    "bilinear": (nn.Upsample((5, 17), mode="bilinear"), IMAGE),
+    "corners": (nn.Upsample((5, 17), mode="bilinear", align_corners=True), IMAGE),
+    "shuffle": (nn.PixelShuffle(2), IMAGE),
+    "group_norm": (nn.GroupNorm(2, 4), IMAGE),
+    "instance_norm": (nn.InstanceNorm2d(4, affine=True), IMAGE),
+    "bare_batch_norm": (nn.BatchNorm2d(4, affine=False), IMAGE),
+    "bare_layer_norm": (nn.LayerNorm((5, 8), elementwise_affine=False), ROWS),
+    "rms_norm": (nn.RMSNorm(8), ROWS),
+    "embedding": (nn.Embedding(9, 4), ids(9, 3)),
+    "activations": (
+        lambda a: [
+            f(a)
+            for f in (
+                functional.hardswish,
+                functional.hardsigmoid,
+                functional.silu,
+                functional.mish,
+                functional.elu,
+                functional.selu,
+                functional.leaky_relu,
+                functional.relu6,
+                functional.softplus,
+                functional.gelu,
+            )
+        ],
+        ROWS,
+    ),
+    "prelu": (nn.PReLU(4), IMAGE),
+    "math": (
+        lambda a: [
+            a.abs().sqrt(),
+            a.abs().rsqrt(),
+            a.abs().log(),
+            a.exp(),
+            a.sin(),
+            a.erf(),
+            (3 * a).round(),
+            a.floor(),
+            a.sign(),
+            a**3,
+            a.abs() ** 0.3,
+            2**a,
+            1 - a,
+            1 / a,
+            a.clamp(min=0.2),
+        ],
+        ROWS,
+    ),
+    "mixed_types": (
+        lambda a, i: [
+            a + i,
+            i / 2,
+            i * 2.5,
+            i > 2.5,
+            (i != 1) & (a < 0),
+            ~(i == 2),
+            i & 3,
+            i.to(torch.uint8) - 3,
+            torch.add(a, i, alpha=3),
+            a.long(),
+        ],
+        ROWS,
+        ids(5, 5, 8),
+    ),
+    "where": (lambda a: [a.masked_fill(a > 0, float("-inf")), torch.where(a > 0, 1, 0), torch.maximum(a, a[:1])], ROWS),
+    "reductions": (
+        lambda a: [
+            a.mean(),
+            a.sum(),
+            a.sum((0, -1), True),
+            a.amax(1),
+            a.argmax(),
+            a.argmin(1),
+            (a > 0).sum(1),
+            (a > 1).any(-1),
+            (a > -1).all(1),
+            a.cumsum(1),
+            a.softmax(1),
+            a.log_softmax(-1),
+        ],
+        ROWS,
+    ),
+    "products": (
+        lambda a, b: [
+            a @ b.mT,
+            torch.einsum("bij,bik->bjk", a, b),
+            torch.addmm(a[0, :, :5], a[0], b[1].T, beta=2, alpha=3),
+        ],
+        ROWS,
+        ROWS,
+    ),
+    "attention": (attend, *HEADS),
+    "causal": (lambda q, k, v: attend(q[:, :, :4], k, v, is_causal=True, scale=0.2), *HEADS),
+    "masked": (lambda q, k, v: attend(q, k, v, q[:, :1, :, :6] > 0), *HEADS),
+    "mask_by_query": (lambda q, k, v: attend(q, k, v, q[:, :1, :, :1]), *HEADS),
+    "shared_keys": (lambda q, k, v: attend(q, k[:, :2], v[:, :2], enable_gqa=True), *HEADS),
+    "slices": (
+        lambda a: [
+            part + 1 for part in (a[1:, ::2, -3:], a[-1], a[:, None, 2], a.flip(0, 2), *a.chunk(2, 2), *a.unbind(1))
+        ],
+        ROWS,
+    ),
+    "joins": (
+        lambda a: [
+            torch.cat([a, a.long()], 1),
+            torch.stack([a, -a]),
+            a.repeat(2, 1, 2, 1),
+            a.roll(2, 1),
+            a.tril(1),
+            a.triu(),
+        ],
+        ROWS,
+    ),
+    "pads": (
+        lambda a: (
+            [functional.pad(a, (1, 2, 0, 3), mode) for mode in ("constant", "reflect", "replicate")]
+            + [functional.pad(a, (-1, 2), value=7)]
+        ),
+        IMAGE,
+    ),
+    "made": (
+        lambda a: [
+            a + torch.arange(len(a), 0, -1)[:, None, None],
+            a * len(a),
+            a + (2 - len(a) * 3),
+            torch.full_like(a, 3),
+            a.new_ones(len(a)),
+        ],
+        ROWS,
+    ),
+    "indices": (
+        lambda a, i: [a[:, i], a[:, i, i - 4], a[i * 0, :, i], a.gather(2, i[:, None]), a.index_select(1, i[0])],
+        ROWS,
+        ids(5, 3),
+    ),
+}
+
+
+@pytest.mark.parametrize("dynamic", [False, True], ids=["fixed", "dynamic"])
+@pytest.mark.parametrize("name", CASES)
+def test_rules(name, dynamic):
+    function, *makers = CASES[name]
+    if isinstance(function, nn.Module):
+        function.eval()
+        for parameter in function.parameters():
+            parameter.normal_()
+    if not dynamic:
+        assert fallbacks(function, *(make(2) for make in makers)) == []
+    compiled = torch.compile(function, backend="jumar", fullgraph=True, dynamic=dynamic)
+    for batch in (2, 3)[: 1 + dynamic]:
+        inputs = [make(batch) for make in makers]
+        assert_same(compiled(*inputs), function(*inputs))
+
+
+def test_what_it_cannot_take_is_listed_and_runs_in_pytorch(builds):
+    first, second = nn.Linear(8, 8), nn.Linear(8, 8)
+
+    def model(a):
+        hidden = first(a).relu()
+        return second(torch.lgamma(hidden.mT + 1).mT) + hidden, a.double().exp()
+
+    a = torch.randn(2, 5, 8)
+    left = fallbacks(model, a)
+    assert [entry.operator for entry in left] == ["aten.lgamma.default", "aten._to_copy.default", "aten.exp.default"]
+    assert "no rule" in left[0].reason and "float64" in left[2].reason and __file__ in left[0].source
+    builds.clear()
+    assert_same(torch.compile(model, backend="jumar")(a), model(a))
+    assert len(builds) == 2
+
+
+def test_random_numbers_and_sizes_that_depend_on_data():
+    def model(a):
+        noisy = (a + 1) * torch.rand_like(a + 1) + torch.randn(8)
+        return noisy[noisy > 1].exp() + 1
+
+    a = torch.randn(4, 8)
+    compiled = torch.compile(model, backend="jumar", fullgraph=True)
+    for seed in (1, 2):
+        torch.manual_seed(seed)
+        expected = model(a)
+        torch.manual_seed(seed)
+        assert_same(compiled(a), expected)
+
+
+def test_layouts_aliases_and_changed_inputs_are_as_in_eager_mode():
+    conv = nn.Conv2d(4, 4, 1)
+
+    def model(a, total):
+        total += 1
+        b = conv(a)
+        return b, b[:, 1:], a[0]
+
+    a, total = torch.randn(2, 4, 5, 6).to(memory_format=torch.channels_last), torch.zeros(3)
+    results, expected = torch.compile(model, backend="jumar")(a, total), model(a, total.clone())
+    assert_same(results, expected)
+    assert [result.stride() for result in results] == [result.stride() for result in expected]
+    assert total.tolist() == [1, 1, 1]
+    results[0].zero_()
+    assert not results[1].any() and results[2].data_ptr() == a.data_ptr()
+
+
+def change_one_element(model, other):
+    state = copy.deepcopy(model.state_dict())
+    state["4.weight"][2, 77] += 100
+    state["1.bias"] += 1  # so that the element's input is not 0
+    model.load_state_dict(state)
+
+
+CHANGES = {
+    "load": lambda model, other: model.load_state_dict(other.state_dict()),
+    "assign": lambda model, other: model.load_state_dict(other.state_dict(), assign=True),
+    "one_element": change_one_element,
+    "buffer": lambda model, other: model[1].running_var.mul_(4),
+    "data_in_place": lambda model, other: model[0].weight.data.mul_(2),
+    "data_replaced": lambda model, other: setattr(model[0].weight, "data", other[0].weight.data),
+}
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode], ids=lambda mode: mode.__name__)
+@pytest.mark.parametrize("change", CHANGES)
+def test_weights_are_never_stale(change, mode, builds):
+    with mode():
+        model, a = small_net(), torch.randn(2, 3, 8, 8)
+        compiled = torch.compile(model, backend="jumar")
+        before = compiled(a)
+        assert_same(compiled(a), model(a))
+        assert len(builds) == 1
+        CHANGES[change](model, small_net())
+        assert not torch.allclose(model(a), before)
+        assert_same(compiled(a), model(a))
+
+
+def test_two_modules_of_a_class_keep_their_own_weights_until_they_go(builds):
+    models, a = [small_net(), small_net()], torch.randn(1, 3, 8, 8)
+    for index in (0, 1, 0, 1):
+        assert_same(torch.compile(models[index], backend="jumar")(a), models[index](a))
+    assert len(builds) == 2
+    models.pop()
+    gc.collect()
+    assert builds[0]() is not None and builds[1]() is None
+
+
+def test_a_call_that_needs_gradients_goes_to_pytorch(builds):
+    model, a = small_net(), torch.randn(2, 3, 8, 8)
+    compiled = torch.compile(model, backend="jumar")
+    compiled(a)
+    with torch.enable_grad(), pytest.warns(UserWarning, match="needs gradients"):
+        gradients = [torch.autograd.grad(f(a).square().sum(), model[0].weight) for f in (compiled, model)]
+    assert_same(*gradients)
+    assert len(builds) == 1
+
+
+def test_options():
+    model, a = small_net(), torch.randn(2, 3, 8, 8)
+    has_onednn = (jumar.TOOLKIT / "lib64" / "libjumar_onednn.so").exists()
+    for backend in ["reference"] + ["onednn"] * has_onednn:
+        assert_same(torch.compile(model, backend="jumar", options={"backend": backend, "threads": 2})(a), model(a))
+    for options, message in [({"backend": "cuda"}, "one of: auto, reference"), ({"thread": 1}, "no option 'thread'")]:
+        with pytest.raises(Exception, match=message):
+            torch.compile(model, backend="jumar", options=options)(a)
