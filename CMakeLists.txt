@@ -17,6 +17,7 @@ foreach(room base graph ops import om passes compiler kernels backends plan anal
 endforeach()
 
 include(cmake/Toolkit.cmake)
+include(cmake/Package.cmake)
 if(JUMAR_PYTHON)
   add_subdirectory(python)
 endif()

@@ -2,6 +2,7 @@
 
 import argparse
 import copy
+import ctypes
 import os
 import statistics
 import sys
@@ -21,9 +22,17 @@ PAUSE_SECONDS = 0.25
 Run = Callable[[], Any]
 
 
+def keep_freed_memory() -> None:
+    """PyTorch allocates every tensor anew, and would otherwise spend much of its time on page faults."""
+    trim_threshold, most_mappings = -1, -4  # for glibc's mallopt
+    ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+    ctypes.CDLL(None).mallopt(most_mappings, 0)
+
+
 def contenders(model: Any, inputs: dict[str, Any]) -> dict[str, Run]:
     """Eager PyTorch runs convolutions on oneDNN. It gets both layouts, and Inductor chooses its own."""
     import torch
+    import torch._inductor.config
 
     def last(tensor: Any) -> Any:
         return tensor.contiguous(memory_format=torch.channels_last) if tensor.dim() == 4 else tensor
@@ -33,9 +42,12 @@ def contenders(model: Any, inputs: dict[str, Any]) -> dict[str, Run]:
 
     runs = {
         "eager": bound(model, inputs),
-        "Inductor": bound(torch.compile(copy.deepcopy(model), options={"freezing": True}), inputs),
+        "Inductor": bound(torch.compile(copy.deepcopy(model), backend="inductor"), inputs),
         "Jumar": bound(torch.compile(model, backend="jumar"), inputs),
     }
+    # Tracing reads this setting too, so it is not enough as an option of the back end.
+    with torch._inductor.config.patch(freezing=True):
+        runs["Inductor"]()
     if any(tensor.dim() == 4 for tensor in inputs.values()):
         converted = copy.deepcopy(model).to(memory_format=torch.channels_last)
         runs["channels last"] = bound(converted, {name: last(tensor) for name, tensor in inputs.items()})
@@ -82,6 +94,7 @@ def main() -> int:
         pin for pin in pins(ROOT / "tools" / "requirements" / "slow.txt") if pin.startswith(("torch", "transformers"))
     )
     os.environ["JUMAR_TUNING_BANK"] = os.devnull
+    keep_freed_memory()
     import torch
 
     from tools.models.torch_zoo import ZOO

@@ -36,4 +36,4 @@ function(jumar_unoptimised)
 endfunction()
 
 jumar_precompile(cold)
-jumar_precompile(hot OPTIONS $<$<CONFIG:Release>:-O2>)
+jumar_precompile(hot OPTIONS ${hot_options})

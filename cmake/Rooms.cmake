@@ -24,7 +24,7 @@ function(jumar_room)
   # CMake links the objects of a direct dependency only. As sources they reach indirect users too, and each just once.
   target_sources(${target} INTERFACE $<TARGET_OBJECTS:${target}>)
   if(arg_HOT)
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+    target_compile_options(${target} PRIVATE ${hot_options})
     jumar_use_precompiled(${target} hot)
   else()
     jumar_use_precompiled(${target} cold)

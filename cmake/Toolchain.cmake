@@ -19,6 +19,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib64)
 # Users compile this project, and a model's time is spent in a few rooms. Those ask for -O2 with HOT; the rest
 # builds much faster at -O1.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+set(hot_options $<$<CONFIG:Release>:-O2>)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi)
 if(JUMAR_WERROR)
@@ -34,7 +35,14 @@ endif()
 set(JUMAR_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 if(JUMAR_SANITIZE)
   add_compile_options(-fsanitize=${JUMAR_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_compile_definitions(JUMAR_SANITIZED _GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${JUMAR_SANITIZE})
+  set(hot_options "") # with the checks in it, the code takes several times as long to optimise
+endif()
+
+option(JUMAR_FUZZ "Build the fuzzer, which needs Clang" OFF)
+if(JUMAR_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_program(JUMAR_CCACHE ccache)

@@ -16,6 +16,7 @@ install(EXPORT Jumar NAMESPACE Jumar:: FILE JumarConfig.cmake DESTINATION share/
 write_basic_package_version_file(JumarConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/JumarConfigVersion.cmake DESTINATION share/cmake/Jumar)
 
+set(pc_prefix [[${pcfiledir}/../..]])
 configure_file(cmake/toolkit/jumar.pc.in jumar.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/jumar.pc DESTINATION lib64/pkgconfig)
 

@@ -10,6 +10,8 @@ jumar_precompile(tests HEADERS <gtest/gtest.h> LIBRARIES GTest::gtest_main)
 
 add_library(no_tuning_bank OBJECT support/no_tuning_bank.cpp)
 
+add_custom_target(tests)
+
 # jumar_test(library...) makes one test program from the *_test.cpp files below the current folder.
 function(jumar_test)
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
@@ -18,6 +20,7 @@ function(jumar_test)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_test PRIVATE ${ARGN} no_tuning_bank GTest::gtest_main)
   jumar_use_precompiled(${name}_test tests)
+  add_dependencies(tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 

@@ -19,6 +19,7 @@ from support import Toolkit  # noqa: E402
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
     parser.addoption("--emulator", default="", help="the command that runs a toolkit built for another CPU")
+    parser.addoption("--atc-journal", type=Path, help="note the command lines of atc in this file, for the fuzzer")
     parser.addoption("--half", type=int, choices=[0, 1], help="run every other test, from the first or the second")
 
 
@@ -39,7 +40,7 @@ def toolkit(pytestconfig: pytest.Config) -> Toolkit:
     prefix = Path(os.environ.get("JUMAR_TOOLKIT") or pytestconfig.rootpath / "build" / "toolkit").resolve()
     if not (prefix / "bin").is_dir():
         pytest.fail(f"no toolkit in {prefix}: run ./dev build, or set JUMAR_TOOLKIT", pytrace=False)
-    return Toolkit(prefix, tuple(pytestconfig.getoption("--emulator").split()))
+    return Toolkit(prefix, tuple(pytestconfig.getoption("--emulator").split()), pytestconfig.getoption("--atc-journal"))
 
 
 @pytest.fixture(scope="session")

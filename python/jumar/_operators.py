@@ -52,8 +52,6 @@ def run_operator(
         opset: The version of the operator's domain: by default 23 for ONNX's, and 1 for any other.
         attributes: Write a float as a float: `alpha=1.0`.
     """
-    if name.startswith(("jumar.", "nhwc.")):
-        raise Error(f"{name!r} is in a domain that Jumar reserves")
     if not 1 <= outputs <= 65536:
         raise Error(f"outputs is {outputs}, but must be from 1 to 65536")
     arrays = [None if value is None else dense(value) for value in inputs]

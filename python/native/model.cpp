@@ -150,6 +150,7 @@ Model* deserialize(const nb::bytes& content, std::optional<int> threads, const s
 Model* from_graph(Graph& graph, std::optional<int> threads, const std::optional<std::string>& backend) {
   const auto simplified = [&] {
     check_structure(graph);
+    check_no_plan_operators(graph);
     check_operators(graph);
     simplify(graph);
     return CompiledModel{std::move(graph)};

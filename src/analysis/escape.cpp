@@ -41,6 +41,12 @@ bool is_control(std::string_view character) {
 
 }  // namespace
 
+size_t utf8_length(std::string_view text) {
+  size_t end = 0;
+  while (const size_t length = end < text.size() ? character_length(text.substr(end)) : 0) end += length;
+  return end;
+}
+
 std::string json_text(std::string_view text) {
   std::string result = "\"";
   for_each_character(text, [&](std::string_view character) {

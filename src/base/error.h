@@ -14,8 +14,9 @@ enum class ErrorKind : uint8_t {
   unsupported,    // valid, but beyond what Jumar does
   damaged,        // a file whose content is cut, corrupt or of another format
   io,             // a file that cannot be opened, read or written
-  out_of_memory,  // an allocation that the system refused
+  out_of_memory,  // an allocation that the system or the memory limit refused
   internal,       // a fault in Jumar
+  time_limit,     // a run that took longer than the user allows
 };
 
 class Error : public std::runtime_error {

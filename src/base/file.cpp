@@ -18,6 +18,9 @@
 namespace jumar {
 namespace {
 
+// A prototxt of 100,000 layers has some 20 MB.
+constexpr size_t kLongestText = size_t{256} << 20;
+
 // The live mappings: the end of each by its start.
 struct Mappings {
   std::mutex mutex;
@@ -40,6 +43,7 @@ std::string read_stream(int descriptor, const std::string& path) {
   char block[1 << 16];
   while (const ssize_t count = read(descriptor, block, sizeof block)) {
     if (count < 0 && errno != EINTR) fail_with_errno("read", path);
+    require_room(2 * content.size());  // it is copied once more
     if (count > 0) content.append(block, count);
   }
   return content;
@@ -120,6 +124,10 @@ void MappedFile::release(std::span<const std::byte> part) {
 std::string read_text_file(const std::string& path) {
   const auto file = MappedFile::open(path);
   const std::string_view text(reinterpret_cast<const char*>(file->bytes().data()), file->bytes().size());
+  if (text.size() > kLongestText) {
+    fail(ErrorKind::unsupported, "'{}' has {} bytes, and the limit for a text file is {} MB", path, text.size(),
+         kLongestText >> 20);
+  }
   if (text.starts_with("\xef\xbb\xbf")) return std::string(text.substr(3));
   if (text.starts_with("\xff\xfe")) return from_utf16(text.substr(2), false);
   if (text.starts_with("\xfe\xff")) return from_utf16(text.substr(2), true);

@@ -12,5 +12,14 @@ inline constexpr size_t kAlignment = 64;
 // Uninitialised and never null; fails as out_of_memory. Large blocks ask for huge pages, which saves most of the page
 // faults of a load and the TLB misses of streaming weights.
 std::shared_ptr<std::byte> allocate(size_t bytes, size_t alignment = kAlignment);
+// The same, but outside the memory limit: for what a program asks for itself.
+std::shared_ptr<std::byte> allocate_unlimited(size_t bytes, size_t alignment);
+
+// Fails as out_of_memory unless that much more would stay within the limit on all that allocate() has handed out. Linux
+// grants memory that it does not have, and later kills the process that uses it, so a model must be refused here.
+void require_room(size_t bytes);
+
+// The machine's memory, or the container's if that is less.
+size_t machine_memory();
 
 }  // namespace jumar

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <exception>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -73,8 +74,17 @@ class ThreadPool::Crew {
     try {
       for (int worker = 1; worker < size; ++worker) threads_.emplace_back([this, worker] { serve(worker); });
     } catch (const std::system_error& error) {
-      log(LogLevel::warning, "only {} of {} threads could be started: {}", threads_.size() + 1, size, error.what());
+      shortfall_ = error.code();
+    } catch (const std::bad_alloc&) {
+      shortfall_ = std::make_error_code(std::errc::not_enough_memory);
     }
+  }
+
+  // Not in the constructor, from which no exception may come while threads run.
+  void report_shortfall() const {
+    if (!shortfall_) return;
+    log(LogLevel::warning, "only {} of {} threads could be started: {}", threads_.size() + 1, shares_.size(),
+        shortfall_.message());
   }
 
   ~Crew() {
@@ -99,6 +109,7 @@ class ThreadPool::Crew {
     // Only workers that joined are waited for: one that is asleep or has lost its core holds nobody up.
     task_ = nullptr;
     for (int spins = 1; joined_ != 0; ++spins) relax(spins);
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
     if (!is_traced) return;
     for (Share& share : shares_) trace::this_thread().helped += std::exchange(share.busy, 0);
   }
@@ -121,7 +132,7 @@ class ThreadPool::Crew {
     wake_.notify_all();
   }
 
-  void work(int worker, Task task) noexcept {
+  void work(int worker, Task task) noexcept try {
     for (size_t step = 0; step < shares_.size(); ++step) {
       Share& share = shares_[(worker + step) % shares_.size()];
       while (share.next.load(std::memory_order_relaxed) < share.end) {
@@ -129,6 +140,9 @@ class ThreadPool::Crew {
         if (index < share.end) task(index, worker);
       }
     }
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    if (!failure_) failure_ = std::current_exception();
   }
 
   void help(int worker, Task task) noexcept {
@@ -186,6 +200,7 @@ class ThreadPool::Crew {
   std::atomic<bool> stopping_ = false;
   bool is_traced_ = false;  // these two belong to `task_`
   trace::Activity activity_;
+  std::exception_ptr failure_;  // the first of a round
   alignas(128) std::vector<Share> shares_;
   const std::atomic<int>& runs_;
   const int fork_depth_ = fork_depth();
@@ -193,6 +208,7 @@ class ThreadPool::Crew {
   std::condition_variable wake_;
   std::condition_variable recall_;
   std::vector<std::thread> threads_;
+  std::error_code shortfall_;
 };
 
 struct ThreadPool::State {
@@ -232,7 +248,10 @@ void ThreadPool::parallel_for(int64_t count, Task task) {
   const auto release = [](State* state) { state->busy.store(false, std::memory_order_release); };
   const std::unique_ptr<State, decltype(release)> held(state_.get(), release);
   state_->abandon_inherited_crew();
-  if (!state_->crew) state_->crew = std::make_unique<Crew>(size_, state_->runs);
+  if (!state_->crew) {
+    state_->crew = std::make_unique<Crew>(size_, state_->runs);
+    state_->crew->report_shortfall();
+  }
   state_->crew->run(count, task);
 }
 

@@ -127,7 +127,28 @@ void sort_nodes(Graph& graph) {
   graph.nodes = std::move(sorted);
 }
 
+void check_no_plan_operators(const Graph& graph) {
+  constexpr std::string_view kStored[] = {"jumar.Aipp", "jumar.DynamicAipp", "jumar.DetectionOutput",
+                                          "jumar.RandomDropout"};
+  for (const Node& node : graph.nodes) {
+    const bool is_own = node.op.starts_with("nhwc.") || node.op.starts_with("jumar.");
+    if (is_own && std::ranges::count(kStored, node.op) == 0) {
+      fail(ErrorKind::unsupported, "{}: only Jumar's planner may use this operator", node.describe());
+    }
+    for (const Attribute& attribute : node.attributes) {
+      if (const auto* body = std::get_if<std::shared_ptr<const Graph>>(&attribute.content))
+        check_no_plan_operators(**body);
+    }
+  }
+}
+
+void check_node_count(size_t count) {
+  constexpr size_t kMaxNodes = size_t{1} << 21;
+  if (count > kMaxNodes) fail(ErrorKind::unsupported, "the model has over {} nodes", kMaxNodes);
+}
+
 void check_structure(const Graph& graph) {
+  check_node_count(graph.nodes.size());
   std::vector<bool> defined(graph.values.size());
   for (size_t id = 0; id < defined.size(); ++id) defined[id] = graph.values[id].is_constant();
   const auto check_range = [&](ValueId id) {

@@ -47,7 +47,15 @@ void remove_dead(Graph& graph);
 // Restores the order of the nodes, moving as few as possible. Fails on a cycle.
 void sort_nodes(Graph& graph);
 
-// Checks a graph from outside, with its subgraphs: ids in range, and each value made once and before it is read.
+// For a graph from outside. The kernels of the operators that exist only in plans rely on what the rewrites have
+// checked.
+void check_no_plan_operators(const Graph& graph);
+
+// Fails beyond a count of nodes that is far above any real model's.
+void check_node_count(size_t count);
+
+// Checks a graph from outside, with its subgraphs: that count, ids in range, and each value made once and before it is
+// read.
 void check_structure(const Graph& graph);
 
 // Copies the values of `body` into `graph`, and returns nodes that compute the outputs of `node` as `body` does from

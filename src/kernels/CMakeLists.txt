@@ -29,6 +29,6 @@ foreach(entry IN LISTS isas)
   target_include_directories(${target} SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_definitions(${target} PRIVATE JUMAR_KERNEL_ISA=${isa} HWY_COMPILE_ONLY_STATIC
                              HWY_BASELINE_TARGETS=${highway_target} HWY_DISABLE_PCLMUL_AES)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2> ${${isa}_options})
+  target_compile_options(${target} PRIVATE ${hot_options} ${${isa}_options})
   target_link_libraries(jumar_kernels INTERFACE $<TARGET_OBJECTS:${target}>)
 endforeach()

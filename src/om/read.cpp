@@ -174,6 +174,7 @@ Graph read(Bytes bytes, const std::shared_ptr<const MappedFile>& file, const std
   try {
     Graph graph = Decoder(data_section, file).decode(model.graph(), 0);
     check_structure(graph);
+    check_no_plan_operators(graph);
     ShapeLimits limits = decode_limits(model);
     limits.check_structure(graph.inputs);
     if (info != nullptr) {

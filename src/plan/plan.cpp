@@ -6,6 +6,7 @@
 #include "plan/parts.h"
 #include "plan/run_watcher.h"
 #include "plan/taps.h"
+#include "plan/time_limit.h"
 
 namespace jumar {
 namespace {
@@ -31,6 +32,7 @@ class Run {
 
   void execute(std::span<double> step_seconds) {
     const ThreadPool::KeepAwake awake(*parts_.pool);
+    const TimeLimit limit;
     if (!parts_.taps.empty() && TapListener::current() != nullptr) {
       execute_tapped(*TapListener::current());
     } else if (const RunWatcher watcher = run_watcher.load(std::memory_order_acquire);
@@ -101,6 +103,7 @@ class Run {
   }
 
   void execute(const Step& step) {
+    TimeLimit::check();
     if (step.dynamic) {
       execute_dynamic(step);
       return;

@@ -166,14 +166,10 @@ void check_free(const Block& block, MemoryKind kind) {
 }
 
 size_t available_memory() {
-  size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  size_t bytes = machine_memory();
   std::ifstream facts("/proc/meminfo");
   for (std::string word; facts >> word;) {
-    if (size_t kibibytes = 0; word == "MemAvailable:" && facts >> kibibytes) bytes = kibibytes * 1024;
-  }
-  // Where a container sees its own limit, under either version of cgroups.
-  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (size_t limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
+    if (size_t kibibytes = 0; word == "MemAvailable:" && facts >> kibibytes) bytes = std::min(bytes, kibibytes * 1024);
   }
   return bytes;
 }
@@ -194,7 +190,7 @@ void* allocate_memory(MemoryKind kind, size_t bytes) {
     block.allocated_at = call_site();
   } else {
     if (bytes > SIZE_MAX - kSlack) fail(ErrorKind::out_of_memory, "out of memory: {} bytes are needed", bytes);
-    block.memory = allocate(bytes + kSlack, facts.alignment);
+    block.memory = allocate_unlimited(bytes + kSlack, facts.alignment);
     block.address = block.memory.get();
     block.extent = {block.address, bytes};
   }

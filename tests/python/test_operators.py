@@ -39,7 +39,7 @@ def test_single_operators():
         ("Softmax", {"axis": 5}, "axis 5"),
         ("Softmax", {"axis": {}}, "attribute 'axis' must be a number"),
         ("Add", {}, "needs at least 2 inputs"),
-        ("nhwc.Conv", {}, "reserves"),
+        ("nhwc.Conv", {}, "only Jumar's planner"),
     ],
 )
 def test_a_wrong_call(name, attributes, message):

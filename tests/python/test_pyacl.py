@@ -2,10 +2,7 @@
 
 import inspect
 import json
-import os
-import subprocess
 import sys
-import textwrap
 
 import numpy as np
 import pytest
@@ -16,47 +13,12 @@ import jumar
 from support import assert_close, run_onnxruntime, videos
 from support.onnx_models import random
 from support.programs import in_toolkit_shell
-
-PRELUDE = """
-import acl, numpy as np, threading
-def ok(result):
-    *values, status = result if isinstance(result, tuple) else [result]
-    assert status == 0, acl.get_recent_err_msg()
-    return values[0] if len(values) == 1 else values
-def upload(content, allocate=lambda size: acl.rt.malloc(size, 0)):
-    address = ok(allocate(len(content)))
-    ok(acl.rt.memcpy(address, len(content), acl.util.bytes_to_ptr(content), len(content), 1))
-    return address
-def download(address, size):
-    host = np.empty(size, np.uint8)
-    ok(acl.rt.memcpy(acl.util.numpy_to_ptr(host), size, address, size, 2))
-    return acl.util.ptr_to_numpy(acl.util.numpy_to_ptr(host), (size,), 2).copy()
-def serve(arguments):
-    ok(acl.rt.set_context(arguments[0]))
-    while True:
-        acl.rt.process_report(20)
-def fill(desc, width, height):
-    size = width * height * 3 // 2
-    fields = dict(data=ok(acl.media.dvpp_malloc(size)), size=size, format=1, width=width, height=height)
-    for field, value in dict(fields, width_stride=width, height_stride=height).items():
-        ok(getattr(acl.media, "dvpp_set_pic_desc_" + field)(desc, value))
-    return desc
-ok(acl.init())
-context = ok(acl.rt.create_context(0))
-stream = ok(acl.rt.create_stream())
-"""
+from support.pyacl import run_client
 
 
 @pytest.fixture
 def client(tmp_path):
-    def run(script):
-        words = [sys.executable, "-c", PRELUDE + textwrap.dedent(script)]
-        env = {**os.environ, "JUMAR_STRICT": "1"}
-        result = subprocess.run(words, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=120)
-        assert result.returncode == 0 and "Traceback" not in result.stderr, result.stderr
-        return result
-
-    return run
+    return lambda script: run_client(tmp_path, script, strict=True)
 
 
 def test_a_model_with_gears_on_a_stream_with_a_callback(client, net, tmp_path):
@@ -69,12 +31,6 @@ def test_a_model_with_gears_on_a_stream_with_a_callback(client, net, tmp_path):
         assert ok(acl.mdl.get_input_dims(desc, 0)) == {"name": "x", "dimCount": 4, "dims": [-1, 3, 16, 16]}
         assert ok(acl.mdl.get_dynamic_batch(desc)) == {"batchCount": 2, "batch": [1, 2]}
         assert acl.mdl.get_input_name_by_index(desc, 1) == "shift"
-        def dataset(*contents):
-            made = acl.mdl.create_dataset()
-            for content in contents:
-                buffer = acl.create_data_buffer(upload(content), len(content))
-                assert ok(acl.mdl.add_dataset_buffer(made, buffer)) == made
-            return made
         size = acl.mdl.get_output_size_by_index(desc, 0)
         inputs, outputs = dataset(open("x", "rb").read(), bytes(8), bytes(64)), dataset(bytes(size), bytes(8))
         gear = ok(acl.mdl.get_input_index_by_name(desc, "ascend_mbatch_shape_data"))

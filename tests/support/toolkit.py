@@ -23,6 +23,7 @@ class Toolkit:
 
     prefix: Path
     emulator: tuple[str, ...] = ()  # the command that runs its programs, if they are another CPU's
+    journal: Path | None = None  # gets the words of each call of atc, as seeds for the fuzzer
 
     def command(
         self, name: str | Path, *arguments: object, status: int = 0, env: Environment = None, cwd: Path | None = None
@@ -44,6 +45,9 @@ class Toolkit:
         return result
 
     def atc(self, *arguments: object, status: int = 0, env: Environment = None, cwd: Path | None = None) -> Result:
+        if self.journal:
+            with self.journal.open("ab") as file:
+                file.write(b"\0".join(os.fsencode(str(word)) for word in arguments) + b"\0\0")
         return self.command("atc", *arguments, status=status, env=env, cwd=cwd)
 
     def jumar(self, *arguments: object, status: int = 0, env: Environment = None, cwd: Path | None = None) -> Result:

@@ -1,4 +1,4 @@
-"""The PyTorch models on which the back end is tested and timed, with seeded weights."""
+"""The PyTorch models on which the back end is tested and timed. The ResNets are trained, and the rest seeded."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,16 +6,22 @@ from typing import Any
 
 import torch
 
+from tools.models.downloads import trained_weights
+
 
 @dataclass(frozen=True)
 class Entry:
     title: str
     build: Callable[[], Any]
     input_name: str
+    repository: str = ""  # of trained weights
 
     def make(self) -> Any:
         torch.manual_seed(0)
         model = self.build()
+        if self.repository:
+            model.load_state_dict({name: torch.tensor(array) for name, array in trained_weights(self.repository).items()})
+            return model.eval()
         with torch.no_grad():
             # Initial biases are 0, which would hide a lost one, and initial statistics let the signal fade or explode.
             for parameter in model.parameters():
@@ -49,8 +55,8 @@ def _transformer(name: str, head: str) -> Any:
 
 
 ZOO = {
-    "resnet18": Entry("ResNet-18", lambda: _vision("resnet18"), "x"),
-    "resnet50": Entry("ResNet-50", lambda: _vision("resnet50"), "x"),
+    "resnet18": Entry("ResNet-18", lambda: _vision("resnet18"), "x", "timm/resnet18.a1_in1k"),
+    "resnet50": Entry("ResNet-50", lambda: _vision("resnet50"), "x", "timm/resnet50.a1_in1k"),
     "mobilenetv2": Entry("MobileNetV2", lambda: _vision("mobilenet_v2"), "x"),
     "vit": Entry("ViT-B/16", lambda: _transformer("ViT", "ForImageClassification"), "pixel_values"),
     "bert": Entry("BERT-base", lambda: _transformer("Bert", "Model"), "input_ids"),

@@ -92,6 +92,8 @@ aclError status_of(ErrorKind kind) {
       return ACL_ERROR_INVALID_FILE;
     case ErrorKind::out_of_memory:
       return ACL_ERROR_BAD_ALLOC;
+    case ErrorKind::time_limit:
+      return ACL_ERROR_RT_TASK_TIMEOUT;
     case ErrorKind::internal:
       break;
   }

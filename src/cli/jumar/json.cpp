@@ -49,9 +49,11 @@ Json Json::parse(std::string_view text) {
     require(depth <= kDeepest, "it is nested too deeply");
     return true;
   };
-  Value value = Value::parse(text, limit_depth, false);
-  require(!value.is_discarded(), "it is not valid JSON");
-  return Json(Content{std::move(value)});
+  try {
+    return Json(Content{Value::parse(text, limit_depth)});
+  } catch (const Value::exception& error) {
+    fail(ErrorKind::invalid, "it is not valid JSON: {}", error.what());
+  }
 }
 
 Json Json::member(const char* key) const {

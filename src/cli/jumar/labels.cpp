@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "analysis/escape.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "json.h"
 
@@ -68,13 +70,25 @@ std::vector<std::string> parse_labels(std::string_view text, size_t classes) {
 }  // namespace
 
 std::vector<std::string> read_labels(const std::string& path, size_t classes) {
-  std::vector<std::string> labels = parse_labels(read_text_file(path), classes);
+  const std::string text = read_text_file(path);
+  if (const size_t end = analysis::utf8_length(text); end < text.size()) {
+    log(LogLevel::warning, "{}:{}: this is not UTF-8, so labels may show wrongly: save the file as UTF-8", path,
+        1 + std::ranges::count(std::string_view(text).substr(0, end), '\n'));
+  }
+  std::vector<std::string> labels = parse_labels(text, classes);
   // TensorFlow's ImageNet models and label files have one more class, before the others.
   constexpr size_t kImageNet = 1000;
   if (labels.size() == kImageNet && classes == kImageNet + 1) labels.insert(labels.begin(), "background");
   if (labels.size() == kImageNet + 1 && classes == kImageNet &&
       (labels[0].find("background") != std::string::npos || labels[0] == "dummy")) {
     labels.erase(labels.begin());
+  }
+  if (labels.size() != classes && path.ends_with(".json")) {
+    try {
+      Json::parse(text);  // which says where it is damaged, if it is
+    } catch (const Error& error) {
+      rethrow_within(fmt::format("'{}'", path), error);
+    }
   }
   require(labels.size() == classes, "'{}' has {} labels, but the model has {} classes", path, labels.size(), classes);
   return labels;

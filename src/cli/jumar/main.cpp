@@ -1,5 +1,6 @@
 // The command line of `jumar`. CLI11 is slow to compile, so this is the only file that includes it.
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -104,6 +105,8 @@ int bad_usage(const std::string& message) {
 }  // namespace jumar::cli
 
 int main(int count, char** arguments) {
+  // A limit on file size then fails the write with a message, as a full disk does.
+  std::signal(SIGXFSZ, [](int) {});  // unlike SIG_IGN, not inherited by a profiled program
   try {
     return jumar::cli::parse_and_run(count, arguments);
   } catch (const std::bad_alloc&) {

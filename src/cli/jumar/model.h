@@ -27,7 +27,6 @@ Flag add_inputs(Command& command, std::vector<std::string>& inputs);
 CompiledModel open_model(const ModelOptions& options);
 // The graph for `inputs`, of which any may be absent. A model with gears is fixed to the first gear that fits.
 Graph choose_shapes(CompiledModel model, std::span<const Tensor> inputs = {});
-inline Graph load_graph(const ModelOptions& options) { return choose_shapes(open_model(options)); }
 
 // The pool that --threads asks for.
 class Threads {

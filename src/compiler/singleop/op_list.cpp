@@ -227,18 +227,19 @@ std::vector<OpFile> compile_entries(const std::string& text) {
   const json list = parse_json(text);
   require(list.is_array() && !list.empty(), "it must hold a list of operators, such as [{{\"op\": \"Add\", ...}}]");
   std::vector<OpFile> files;
-  std::optional<Error> faults;
+  std::string faults;
+  ErrorKind kind = ErrorKind::invalid;
   for (size_t index = 0; index < list.size(); ++index) {
     try {
       const OpSpec spec = listed_op_in(list[index]).spec;
       Graph graph = graph_of(spec);
       files.push_back({file_name_of(spec, index), std::move(graph), list[index].dump()});
     } catch (const Error& error) {
-      faults =
-          Error(error.kind(), fmt::format("{}\n  entry {}: {}", faults ? faults->what() : "", index, error.what()));
+      kind = error.kind();
+      faults += fmt::format("\n  entry {}: {}", index, error.what());
     }
   }
-  if (faults) fail(faults->kind(), "it has operators that cannot be compiled:{}", faults->what());
+  if (!faults.empty()) fail(kind, "it has operators that cannot be compiled:{}", faults);
   return files;
 }
 

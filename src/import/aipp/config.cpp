@@ -63,8 +63,12 @@ std::string plain_text(std::string text) {
   constexpr std::pair<std::string_view, std::string_view> kLookAlikes[] = {
       {"\u00a0", " "}, {"\u3000", " "}, {"\uff1a", ":"}, {"\r\n", "\n"}, {"\r", "\n"}};
   for (const auto& [from, to] : kLookAlikes) {
-    for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at))
-      text.replace(at, from.size(), to);
+    std::string replaced;
+    size_t start = 0;
+    for (size_t at = 0; (at = text.find(from, start)) != std::string::npos; start = at + from.size()) {
+      replaced.append(text, start, at - start).append(to);
+    }
+    text = std::move(replaced.append(text, start));
   }
   return text;
 }

@@ -1,4 +1,5 @@
 #include "import/caffe/net.h"
+#include "graph/edit.h"
 
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
@@ -225,6 +226,7 @@ Net read_prototxt(const std::string& path) {
   require(source->layer().empty() || source->layers().empty(), "'{}' mixes 'layer' with the older 'layers'", path);
   const Field* list = parsed->GetDescriptor()->FindFieldByName(source->layers().empty() ? "layer" : "layers");
   for (const schema::V1Layer& old : source->layers()) upgrade(old, *source->add_layer());
+  check_node_count(source->layer_size());
   if (source->layer().empty()) fail(ErrorKind::damaged, "'{}' has no layers: it is not the prototxt of a net", path);
 
   Net net{.name = source->name()};

@@ -17,10 +17,8 @@ namespace {
 template <typename Message>
 using List = google::protobuf::RepeatedPtrField<Message>;
 
-// Both are far beyond real models. They stop a small file from exhausting the stack, or memory through functions that
-// each call the next one twice.
+// Far beyond real models. It stops a small file from exhausting the stack.
 constexpr int kMaxDepth = 64;
-constexpr int64_t kMaxNodes = int64_t{1} << 21;
 
 // What every graph and function of a model shares.
 struct Model {
@@ -35,12 +33,9 @@ struct Model {
   }
 };
 
-void check_node_count(int64_t count) {
-  if (count > kMaxNodes) fail(ErrorKind::unsupported, "the model has over {} nodes", kMaxNodes);
-}
-
-// Counts the nodes that inlining would read, so that too many are refused at once and not after minutes of work.
-// Recursion and depth are left for the reader to report.
+// Counts the nodes that inlining would read, so that too many are refused at once and not after minutes of work:
+// a few functions that each call the next one twice make millions. Recursion and depth are left for the reader to
+// report.
 int64_t count_inlined(const Model& model, const List<NodeProto>& nodes, int depth,
                       std::map<const FunctionProto*, int64_t>& counted) {
   int64_t count = nodes.size();

@@ -75,6 +75,7 @@ Graph import_onnx(const std::string& path, const OnnxOptions& options) {
       require(port.element != DataType::undefined, "input '{}' has no element type", port.name);
     }
     check_structure(graph);
+    check_no_plan_operators(graph);
     mark_fed_scales(graph);
     return graph;
   } catch (const Error& error) {

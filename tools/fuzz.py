@@ -1,0 +1,123 @@
+"""Fuzzes Jumar's readers with libFuzzer, from the files that the tests write. docs/security.md has the method."""
+
+import argparse
+import hashlib
+import os
+import re
+import struct
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools.files import ROOT
+
+FOLDER = ROOT / "build" / "fuzz"
+TARGETS = ["onnx", "om", "caffe", "singleop", "aipp", "flags", "picture", "bank", "npy", "exif"]
+LARGEST_SEED = 16384
+SEEDING_TESTS = ["api", "cli", "import", "media", "ops", "passes", "plan"]
+
+Seed = tuple[str, bytes, bytes]  # the target, and the two fields of tests/fuzz/wire.h
+
+
+def _field(number: int, content: bytes) -> bytes:
+    length, size = bytearray(), len(content)
+    while size >= 0x80:
+        length.append(size & 0x7F | 0x80)
+        size >>= 7
+    return bytes([number << 3 | 2, *length, size]) + content if content else b""
+
+
+def _small(path: Path) -> bytes:
+    return path.read_bytes() if path.is_file() and path.stat().st_size <= LARGEST_SEED else b""
+
+
+def _seeds_in(path: Path) -> Iterator[Seed]:
+    content = _small(path)
+    models = (_small(model) for model in path.parent.glob("*.onnx"))
+    if not content:
+        return
+    if path.suffix == ".onnx":
+        yield "onnx", b"", content
+    elif path.suffix == ".om" and len(content) >= 64:
+        (size,) = struct.unpack_from("<I", content, 12)
+        yield "om", content[64 + size + -size % 64 :], content[64 : 64 + size]
+        if len(content) < 300:
+            yield "om", content, b""
+    elif path.suffix == ".prototxt":
+        yield "caffe", content, _small(path.with_suffix(".caffemodel"))
+    elif path.suffix == ".npy" and len(content) < 300:
+        yield "npy", content, b""
+    elif path.suffix == ".json" and b'"op"' in content and b"_desc" in content:
+        yield "singleop", content, b""
+    elif b"aipp_op" in content:
+        yield from (("aipp", content, model) for model in models)
+    elif content.startswith(b"jumar tuning bank"):
+        yield from (("bank", content.rpartition(b"checksum")[0], model) for model in models)
+    elif path.suffix in (".jpg", ".png"):
+        yield "picture", content, b""
+        if b"Exif\0\0" in content:
+            yield "exif", content.partition(b"Exif\0\0")[2][:256], b""
+
+
+def _flag_seeds(journal: Path) -> Iterator[Seed]:
+    """From the command lines of atc, which the tests note down."""
+    for line in journal.read_bytes().split(b"\0\0"):
+        words = line.split(b"\0")
+        model = next((word.removeprefix(b"--model=") for word in words if word.startswith(b"--model=")), b"")
+        flags = [word for word in words if not re.match(b"--(model|framework|output|soc_version|insert_op_conf)=", word)]
+        if flags and model.endswith(b".onnx") and (content := _small(Path(os.fsdecode(model)))):
+            yield "flags", b"\n".join(flags), content
+
+
+def gather_seeds(files: Path, journal: Path) -> None:
+    import onnx
+
+    paths = [*files.rglob("*"), *Path(onnx.__file__).parent.glob("backend/test/data/node/*/model.onnx")]
+    for target, plain, message in [*(seed for path in paths for seed in _seeds_in(path)), *_flag_seeds(journal)]:
+        content = _field(1, plain) + _field(2, message)
+        (FOLDER / "corpus" / target).mkdir(parents=True, exist_ok=True)
+        (FOLDER / "corpus" / target / hashlib.sha1(content).hexdigest()).write_bytes(content)
+
+
+def make_seeds() -> None:
+    files, journal = FOLDER / "test-files", FOLDER / "atc-commands"
+    journal.write_bytes(b"")
+    tests = [f"tests/{name}" for name in SEEDING_TESTS]
+    command = [sys.executable, "-m", "pytest", "--quiet", f"--basetemp={files}", f"--atc-journal={journal}", *tests]
+    subprocess.run(command, cwd=ROOT, check=True)
+    gather_seeds(files, journal)
+
+
+def fuzz(target: str, seconds: int) -> bool:
+    """Whether it found nothing."""
+    log, found = FOLDER / f"{target}.log", FOLDER / "found"
+    found.mkdir(exist_ok=True)
+    flags = [f"-max_total_time={seconds}", f"-max_len={2 * LARGEST_SEED}", "-len_control=0", "-timeout=60"]
+    flags += ["-rss_limit_mb=4096", "-print_final_stats=1", f"-artifact_prefix={found}/{target}-"]
+    with log.open("w") as output:
+        command = [FOLDER / "tests" / "fuzzer", *flags, FOLDER / "corpus" / target]
+        status = subprocess.run(command, env={**os.environ, "JUMAR_FUZZ_TARGET": target}, stderr=output).returncode
+    text = log.read_text(errors="replace")
+    runs, edges = re.findall(r"^#(\d+)\s.*cov: (\d+)", text, re.MULTILINE)[-1] if " cov: " in text else (0, 0)
+    print(f"{target}: {runs} inputs, {edges} edges, {f'A FAULT: see {log}' if status else 'no fault'}", flush=True)
+    return status == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("./dev fuzz", description=__doc__)
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help=f"of {' '.join(TARGETS)} (all)")
+    parser.add_argument("--minutes", type=float, default=10, help="for each target, on a core of its own (10)")
+    arguments = parser.parse_args()
+    for name in set(arguments.targets) - set(TARGETS):
+        parser.error(f"there is no target {name}")
+    if not (FOLDER / "corpus").exists():
+        make_seeds()
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        seconds = max(1, round(60 * arguments.minutes))
+        return int(not all(list(pool.map(lambda target: fuzz(target, seconds), arguments.targets or TARGETS))))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
