@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -87,7 +88,9 @@ def _heavy(megabytes: int, folder: Path) -> Path:
     parts: list[Part] = []
     with (folder / "weights").open("wb") as file:
         for i in range(megabytes // 64):
-            tensor = TensorProto(name=f"w{i}", data_type=TensorProto.FLOAT, dims=[4096] * 2, data_location=TensorProto.EXTERNAL)
+            tensor = TensorProto(
+                name=f"w{i}", data_type=TensorProto.FLOAT, dims=[4096] * 2, data_location=TensorProto.EXTERNAL
+            )
             tensor.external_data.add(key="location", value="weights")
             tensor.external_data.add(key="offset", value=str(file.tell()))
             ((np.random.default_rng(i).random((4096, 4096), np.float32) - 0.5) / 18).tofile(file)
@@ -109,12 +112,17 @@ FAMILIES = {
 
 def _cost(program: str, *arguments: object) -> list[float]:
     """Seconds on the CPU, which leave out the wait for the disk, and the peak resident megabytes."""
-    words = ["/usr/bin/time", "-f", "%U %S %M", TOOLKIT / "bin" / program, *arguments]
-    result = subprocess.run(list(map(str, words)), capture_output=True, text=True, env={**os.environ, "JUMAR_THREADS": "1"})
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    # A direct child would start with this process's peak.
+    words = ["/usr/bin/time", "-f", "%M", TOOLKIT / "bin" / program, *arguments]
+    result = subprocess.run(
+        list(map(str, words)), capture_output=True, text=True, env={**os.environ, "JUMAR_THREADS": "1"}
+    )
     if result.returncode != 0:
         sys.exit(f"error: {result.stderr}")
-    user, system, kilobytes = map(float, result.stderr.splitlines()[-1].split())
-    return [max(user + system, 0.01), kilobytes / 1024]
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return [seconds, int(result.stderr.splitlines()[-1]) / 1024]
 
 
 def main() -> int:
@@ -134,7 +142,11 @@ def main() -> int:
                 costs += _cost("jumar", "run", f"{scratch}/m.om", "--input", f"{scratch}/x.npy", "--output", scratch)
             shares = np.array(costs) / size
             steep = before is not None and bool((shares > MOST_GROWTH * before).any())
-            print("{:12} {:7}   {:12.2f} {:6.0f}   {:21.2f} {:6.0f}".format(name, size, *costs), "too steep" * steep, flush=True)
+            print(
+                "{:12} {:7}   {:12.2f} {:6.0f}   {:21.2f} {:6.0f}".format(name, size, *costs),
+                "too steep" * steep,
+                flush=True,
+            )
             before, too_steep = shares, too_steep or steep
     return int(too_steep)
 

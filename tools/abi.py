@@ -21,7 +21,9 @@ def _statements(text: str) -> list[str]:
     for body in re.findall(r"\benum\b[^{;]*{([^}]*)}", text):
         constants += re.findall(r"(?:^|,)\s*(\w+)", body)
     # The version counts the additions, so it is the one constant that changes.
-    lines = [f'printf("constant {name} %lld\\n", (long long){name});' for name in constants if "ABI_VERSION" not in name]
+    lines = [
+        f'printf("constant {name} %lld\\n", (long long){name});' for name in constants if "ABI_VERSION" not in name
+    ]
     for name in re.findall(r"typedef enum[^}]*} (\w+);", text):
         lines.append(f'printf("size {name} %zu\\n", sizeof({name}));')
     for body, name in re.findall(r"typedef struct \w+ {([^}]*)} (\w+);", text):

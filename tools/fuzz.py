@@ -1,6 +1,7 @@
 """Fuzzes Jumar's readers with libFuzzer, from the files that the tests write. docs/security.md has the method."""
 
 import argparse
+import functools
 import hashlib
 import os
 import re
@@ -33,6 +34,13 @@ def _small(path: Path) -> bytes:
     return path.read_bytes() if path.is_file() and path.stat().st_size <= LARGEST_SEED else b""
 
 
+@functools.cache
+def _tunable_models() -> list[bytes]:
+    """Those that the tests tune are too large."""
+    models = [model for model in map(_small, (FOLDER / "test-files").rglob("*.onnx")) if b"Conv" in model]
+    return models[:: 1 + len(models) // 40]
+
+
 def _seeds_in(path: Path) -> Iterator[Seed]:
     content = _small(path)
     models = (_small(model) for model in path.parent.glob("*.onnx"))
@@ -54,7 +62,7 @@ def _seeds_in(path: Path) -> Iterator[Seed]:
     elif b"aipp_op" in content:
         yield from (("aipp", content, model) for model in models)
     elif content.startswith(b"jumar tuning bank"):
-        yield from (("bank", content.rpartition(b"checksum")[0], model) for model in models)
+        yield from (("bank", content.rpartition(b"checksum")[0], model) for model in _tunable_models())
     elif path.suffix in (".jpg", ".png"):
         yield "picture", content, b""
         if b"Exif\0\0" in content:
@@ -66,7 +74,9 @@ def _flag_seeds(journal: Path) -> Iterator[Seed]:
     for line in journal.read_bytes().split(b"\0\0"):
         words = line.split(b"\0")
         model = next((word.removeprefix(b"--model=") for word in words if word.startswith(b"--model=")), b"")
-        flags = [word for word in words if not re.match(b"--(model|framework|output|soc_version|insert_op_conf)=", word)]
+        flags = [
+            word for word in words if not re.match(b"--(model|framework|output|soc_version|insert_op_conf)=", word)
+        ]
         if flags and model.endswith(b".onnx") and (content := _small(Path(os.fsdecode(model)))):
             yield "flags", b"\n".join(flags), content
 
@@ -74,7 +84,15 @@ def _flag_seeds(journal: Path) -> Iterator[Seed]:
 def gather_seeds(files: Path, journal: Path) -> None:
     import onnx
 
-    paths = [*files.rglob("*"), *Path(onnx.__file__).parent.glob("backend/test/data/node/*/model.onnx")]
+    # Few tests keep a .om file, so some of the models are converted here.
+    for model in sorted(filter(_small, files.rglob("*.onnx")))[::3]:
+        atc = ROOT / "build" / "toolkit" / "bin" / "atc"
+        subprocess.run([atc, f"--model={model}", "--framework=5", f"--output={model}"], capture_output=True)
+    paths = [
+        *files.rglob("*"),
+        *ROOT.glob("tests/compat/*/*.om"),
+        *Path(onnx.__file__).parent.glob("backend/test/data/node/*/model.onnx"),
+    ]
     for target, plain, message in [*(seed for path in paths for seed in _seeds_in(path)), *_flag_seeds(journal)]:
         content = _field(1, plain) + _field(2, message)
         (FOLDER / "corpus" / target).mkdir(parents=True, exist_ok=True)
@@ -91,18 +109,28 @@ def make_seeds() -> None:
 
 
 def fuzz(target: str, seconds: int) -> bool:
-    """Whether it found nothing."""
+    """Whether it found no fault. A slow input is kept too, but is none in itself: a model may ask for any work."""
     log, found = FOLDER / f"{target}.log", FOLDER / "found"
     found.mkdir(exist_ok=True)
-    flags = [f"-max_total_time={seconds}", f"-max_len={2 * LARGEST_SEED}", "-len_control=0", "-timeout=60"]
-    flags += ["-rss_limit_mb=4096", "-print_final_stats=1", f"-artifact_prefix={found}/{target}-"]
+    earlier = set(found.glob(f"{target}-*"))
+    flags = ["-fork=1", f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=4096", "-ignore_ooms=0"]
+    flags += [f"-max_len={2 * LARGEST_SEED}", "-len_control=0", "-mutate_depth=2", "-entropic_scale_per_exec_time=1"]
     with log.open("w") as output:
-        command = [FOLDER / "tests" / "fuzzer", *flags, FOLDER / "corpus" / target]
-        status = subprocess.run(command, env={**os.environ, "JUMAR_FUZZ_TARGET": target}, stderr=output).returncode
-    text = log.read_text(errors="replace")
-    runs, edges = re.findall(r"^#(\d+)\s.*cov: (\d+)", text, re.MULTILINE)[-1] if " cov: " in text else (0, 0)
-    print(f"{target}: {runs} inputs, {edges} edges, {f'A FAULT: see {log}' if status else 'no fault'}", flush=True)
-    return status == 0
+        command = [
+            FOLDER / "tests" / "fuzzer",
+            *flags,
+            f"-artifact_prefix={found}/{target}-",
+            FOLDER / "corpus" / target,
+        ]
+        subprocess.run(list(map(str, command)), env={**os.environ, "JUMAR_FUZZ_TARGET": target}, stderr=output)
+    progress = re.findall(r"^#(\d+): cov: (\d+).* time: (\d+)s", log.read_text(errors="replace"), re.MULTILINE)
+    runs, edges, spent = map(int, progress[-1]) if progress else (0, 0, 0)
+    new = set(found.glob(f"{target}-*")) - earlier
+    slow = {path for path in new if re.search("-(timeout|slow-unit)-", path.name)}
+    print(f"{target}: {spent} s, {runs} inputs, {edges} edges, {len(slow)} slow, {len(new - slow)} faults", flush=True)
+    for path in new - slow:
+        print(f"  to see it: JUMAR_FUZZ_TARGET={target} {command[0]} {path}", flush=True)
+    return runs > 0 and new == slow
 
 
 def main() -> int:

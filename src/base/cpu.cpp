@@ -70,12 +70,16 @@ std::vector<Isa> supported_isas() {
   // These checks include the operating system's support for the wider registers.
   __builtin_cpu_init();
   if (!__builtin_cpu_supports("sse4.2")) return isas;
+#ifndef JUMAR_ONLY_AVX2
   isas.push_back(Isa::sse4);
+#endif
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2")) return isas;
   isas.push_back(Isa::avx2);
+#ifndef JUMAR_ONLY_AVX2
   if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
     isas.push_back(Isa::avx512);
   }
+#endif
 #elif defined(__aarch64__)
   isas.push_back(Isa::neon);
 #endif

@@ -1,4 +1,4 @@
-find_package(hwy CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED GLOBAL)
 
 # Each *_simd.cpp file is compiled once per instruction set. Highway switches the instructions on by pragma, for our
 # functions alone, so that no inline function from a shared header is ever compiled for a CPU that may be absent.
@@ -6,7 +6,9 @@ set(simd_pattern "_simd\\.cpp$")
 jumar_room(HOT USES base EXCLUDE ${simd_pattern})
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS *_simd.cpp)
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND JUMAR_QUICK_BUILD)
+  set(isas avx2=HWY_AVX2)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(isas sse4=HWY_SSE4 avx2=HWY_AVX2 avx512=HWY_AVX3)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(isas neon=HWY_NEON)
@@ -16,6 +18,10 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(APPEND neon_options -ffp-contract=fast) # as with AVX2
   # Unlike on x86, GCC would reorder before it assigns registers, and so spill tiles that fit in the order written.
   list(APPEND neon_options $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+endif()
+
+if(JUMAR_SANITIZE)
+  target_link_libraries(jumar_kernels INTERFACE $<LINK_ONLY:hwy::hwy>) # for its assertions, which sanitizers turn on
 endif()
 
 foreach(entry IN LISTS isas)

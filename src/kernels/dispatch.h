@@ -14,7 +14,9 @@ const Table& compiled_table();
 // `isa` must be one of supported_isas(). Call this when a plan is made, not when it runs.
 template <typename Table>
 const Table& kernels_for(Isa isa) {
-#ifdef __x86_64__
+#ifdef JUMAR_ONLY_AVX2
+  if (isa == Isa::avx2) return compiled_table<Table, Isa::avx2>();
+#elif defined(__x86_64__)
   if (isa == Isa::avx512) return compiled_table<Table, Isa::avx512>();
   if (isa == Isa::avx2) return compiled_table<Table, Isa::avx2>();
   if (isa == Isa::sse4) return compiled_table<Table, Isa::sse4>();

@@ -162,7 +162,9 @@ Graph read(Bytes bytes, const std::shared_ptr<const MappedFile>& file, const std
   verify(graph_section, header.graph_checksum, subject, "graph");
   verify(data_section, header.data_checksum, subject, "weights");
 
-  ModelProto model;
+  // Without an arena, protobuf leaks an item when its list fails to grow.
+  google::protobuf::Arena arena;
+  ModelProto& model = *google::protobuf::Arena::CreateMessage<ModelProto>(&arena);
   if (!model.ParseFromArray(graph_section.data(), static_cast<int>(header.graph_size)) || !model.has_graph()) {
     fail(ErrorKind::damaged, "{} is damaged: its graph cannot be parsed", subject);
   }

@@ -12,4 +12,6 @@ def test_every_released_symbol_constant_and_layout_holds(toolkit):
 
 
 def test_the_soname_stays(toolkit):
-    assert "[libascendcl.so.1]" in subprocess.check_output(["readelf", "-d", toolkit.prefix / "lib64/libascendcl.so"], text=True)
+    assert "[libascendcl.so.1]" in subprocess.check_output(
+        ["readelf", "-d", toolkit.prefix / "lib64/libascendcl.so"], text=True
+    )

@@ -6,6 +6,7 @@ target_compile_definitions(fuzz_test PRIVATE JUMAR_FINDINGS="${CMAKE_CURRENT_SOU
 
 # Compiled in every build, so that it stays in step, but linked only with libFuzzer.
 add_library(fuzz_hooks OBJECT fuzzer.cpp)
+target_link_libraries(fuzz_hooks PRIVATE fmt::fmt)
 if(JUMAR_FUZZ)
   # Their own branches would only mislead the search.
   set_source_files_properties(fuzzer.cpp wire.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")

@@ -1,6 +1,8 @@
 // libFuzzer's hooks, for the target in JUMAR_FUZZ_TARGET. tools/fuzz.py runs it.
 //
 // Changing a byte of a model nearly always breaks a length around it, so the mutator edits fields and numbers instead.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
@@ -13,6 +15,12 @@
 #include "wire.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t room);
+
+// Clang 18 and later spell this function's symbol otherwise than GCC, which built the system's fmt.
+#if defined(__clang__) && FMT_VERSION < 100000
+template void fmt::detail::vformat_to<char>(buffer<char>&, string_view, basic_format_args<FMT_BUFFER_CONTEXT(char)>,
+                                            locale_ref);
+#endif
 
 namespace jumar::fuzz {
 namespace {
@@ -32,7 +40,7 @@ class Mutator {
       if (part.number == kPlain) {
         mutate_plain(part.bytes);
       } else {
-        mutate_nested(part.bytes, 0);
+        mutate_message(part.bytes);
       }
     }
     return to_wire(parts);
@@ -108,7 +116,14 @@ class Mutator {
     const size_t start = text.find_first_of("0123456789", below(text.size() + 1));
     if (start == std::string::npos || target == "picture" || below(2) == 0) return mutate_bytes(text);
     const size_t length = text.find_first_not_of("0123456789", start) - start;
-    text.replace(start, length, std::to_string(other_number(std::strtoll(&text[start], nullptr, 10))));
+    const std::string before = text.substr(start, length);
+    const std::string after = std::to_string(other_number(std::strtoll(before.c_str(), nullptr, 10)));
+    // Here alone, or wherever it stands.
+    const bool is_everywhere = below(3) == 0;
+    for (size_t at = is_everywhere ? text.find(before) : start; at != std::string::npos;) {
+      text.replace(at, before.size(), after);
+      at = is_everywhere ? text.find(before, at + after.size()) : std::string::npos;
+    }
   }
 
   void mutate_leaf(std::string& bytes) {
@@ -131,26 +146,73 @@ class Mutator {
     for (const uint64_t item : *list) append_varint(bytes, item);
   }
 
-  void mutate_nested(std::string& message, int depth) {
-    if (depth > kDeepest || !is_message(message)) return mutate_leaf(message);
-    std::vector<Field> fields = *parse_fields(message);
-    // The larger of two, so that a graph is chosen more often than the name beside it.
-    const size_t index = std::max(below(fields.size()), below(fields.size()), [&](size_t a, size_t b) {
-      return depth == 0 && fields[a].bytes.size() < fields[b].bytes.size();
-    });
-    Field& field = fields[index];
-    if (below(20) == 0) {
-      fields.erase(fields.begin() + static_cast<int64_t>(index));
-    } else if (below(20) == 0) {
-      fields.push_back(Field(field));
+  struct Branch {
+    Field field;
+    std::vector<Branch> parts;  // if the field is a message
+  };
+  struct Place {
+    std::vector<Branch>* siblings;
+    size_t index;
+    Branch& branch() const { return (*siblings)[index]; }
+  };
+
+  static std::vector<Branch> unfold(std::string_view message, int depth) {
+    std::vector<Branch> branches;
+    if (depth > kDeepest || is_name(message)) return branches;
+    for (Field& field : parse_fields(message).value_or(std::vector<Field>())) {
+      std::vector<Branch> parts =
+          field.type == WireType::bytes ? unfold(field.bytes, depth + 1) : std::vector<Branch>();
+      branches.push_back({std::move(field), std::move(parts)});
+    }
+    return branches;
+  }
+
+  static std::string fold(std::vector<Branch>& branches) {
+    std::vector<Field> fields;
+    for (Branch& branch : branches) {
+      if (!branch.parts.empty()) branch.field.bytes = fold(branch.parts);
+      fields.push_back(std::move(branch.field));
+    }
+    return to_wire(fields);
+  }
+
+  // Numbers are listed several times: sizes and attributes are where the faults are.
+  static void list_places(std::vector<Branch>& branches, std::vector<Place>& places) {
+    for (size_t index = 0; index < branches.size(); ++index) {
+      Branch& branch = branches[index];
+      const bool is_number = branch.parts.empty() && (branch.field.bytes.empty() || !is_name(branch.field.bytes));
+      places.insert(places.end(), is_number ? 5 : 1, {&branches, index});
+      list_places(branch.parts, places);
+    }
+  }
+
+  void mutate_message(std::string& message) {
+    std::vector<Branch> tree = unfold(message, 0);
+    std::vector<Place> places;
+    list_places(tree, places);
+    if (places.empty()) return mutate_bytes(message);
+    const Place place = any_of(places);
+    Field& field = place.branch().field;
+    if (!place.branch().parts.empty() || below(8) == 0) {
+      if (below(2) == 0) {
+        place.siblings->push_back(Branch(place.branch()));
+      } else {
+        place.siblings->erase(place.siblings->begin() + static_cast<int64_t>(place.index));
+      }
     } else if (field.type == WireType::varint) {
+      // Changing a size wherever it stands keeps a model valid, and so reaches the kernels.
+      const Field before = field;
       field.integer = other_number(static_cast<int64_t>(field.integer));
+      for (const Place& other : below(3) == 0 ? places : std::vector<Place>()) {
+        Field& twin = other.branch().field;
+        if (twin.type == before.type && twin.number == before.number && twin.integer == before.integer) twin = field;
+      }
     } else if (field.type == WireType::bytes) {
-      mutate_nested(field.bytes, depth + 1);
+      mutate_leaf(field.bytes);
     } else {
       mutate_element(field.bytes);
     }
-    message = to_wire(fields);
+    message = fold(tree);
   }
 
   static constexpr size_t kEdges[] = {15, 16, 30, 31, 32, 40, 62, 63};
@@ -174,6 +236,7 @@ void* operator new(size_t bytes) {
   void* block = bytes < (size_t{64} << 20) ? std::malloc(bytes) : nullptr;
   return block != nullptr ? block : throw std::bad_alloc();
 }
+void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept { return std::malloc(bytes); }
 void operator delete(void* block) noexcept { std::free(block); }
 void operator delete(void* block, size_t /*bytes*/) noexcept { std::free(block); }
 
@@ -199,6 +262,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t room, unsigned
 size_t LLVMFuzzerCustomCrossOver(const uint8_t* data, size_t size, const uint8_t* other, size_t other_size,
                                  uint8_t* result, size_t room, unsigned seed) {
   std::string mixed(text_of(data, size));
+  // libFuzzer asks for a graft half of the time, but few grafts leave a valid model.
+  if (seed % 4 != 0) return hand_over(Mutator(seed).mutate(mixed), result, room);
   Mutator(seed).graft(mixed, text_of(other, other_size));
   return hand_over(mixed, result, room);
 }

@@ -3,12 +3,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <map>
 
 #include "base/file.h"
+#include "base/foreign_file.h"
 #include "base/npy.h"
 #include "base/text.h"
 #include "compiler/atc/flags.h"
@@ -28,7 +30,7 @@ namespace jumar::fuzz {
 namespace {
 
 // A model may ask for any amount of work, and one that does teaches nothing.
-constexpr int64_t kMostFlops = 20'000'000;
+constexpr int64_t kMostFlops = 4'000'000;
 constexpr int64_t kMostPixels = 1 << 19;
 
 struct Input {
@@ -55,9 +57,11 @@ class MemoryFile {
 };
 
 ProgramOptions options_for(size_t seed) {
+  static ThreadPool three(3);
   const std::vector<Isa> isas = supported_isas();
   return {.backend = seed % 5 == 0 ? Backend::reference : Backend::cpu,
-          .isa = isas.empty() ? Isa::scalar : isas[seed / 5 % isas.size()]};
+          .isa = isas.empty() ? Isa::scalar : isas[seed / 5 % isas.size()],
+          .pool = seed / 1024 % 16 == 0 ? &three : &ThreadPool::shared()};
 }
 
 void execute(CompiledModel model, size_t seed, const ProgramOptions& options) {
@@ -76,8 +80,8 @@ void execute(CompiledModel model, size_t seed, const ProgramOptions& options) {
   std::vector<Tensor> inputs;
   for (const TensorType& type : types) {
     const double highest = seed / 64 % 8 == 0 ? 1e19 : 3;
-    inputs.push_back(random_tensor({DataType::float64, type.shape}, ++seed, seed / 512 % 2 == 0 ? 0 : -highest, highest)
-                         .cast(type.element));
+    const double lowest = seed / 512 % 2 == 0 ? 0 : -highest;
+    inputs.push_back(random_tensor({DataType::float64, type.shape}, ++seed, lowest, highest).cast(type.element));
   }
   plan->run(inputs);
 }
@@ -204,8 +208,8 @@ void bank(const Input& input) {
 }  // namespace
 
 void prepare() {
-  setenv("JUMAR_MEMORY_LIMIT_MB", "24", 1);
-  setenv("JUMAR_TIME_LIMIT_MS", "100", 1);
+  setenv("JUMAR_MEMORY_LIMIT_MB", "8", 1);
+  setenv("JUMAR_TIME_LIMIT_MS", "20", 1);
   setenv("JUMAR_TUNING_BANK", "/dev/null", 1);
   setenv("JUMAR_THREADS", "1", 1);
   setenv("JUMAR_LOG", "off", 1);

@@ -67,8 +67,16 @@ def prepare(batch):
 """
 
 
-@pytest.mark.parametrize("flags", [["--input_shape=x:3,256"], [], ["--input_shape=x:-1,256", "--dynamic_batch_size=1,3"]], ids=["fixed", "open", "gears"])
-@pytest.mark.parametrize("change", ["open('m.om', 'w')", "open('m.om', 'r+b').write(bytes(200000))", "os.replace('x.npy', 'm.om')"], ids=["emptied", "overwritten", "renamed"])
+@pytest.mark.parametrize(
+    "flags",
+    [["--input_shape=x:3,256"], [], ["--input_shape=x:-1,256", "--dynamic_batch_size=1,3"]],
+    ids=["fixed", "open", "gears"],
+)
+@pytest.mark.parametrize(
+    "change",
+    ["open('m.om', 'w')", "open('m.om', 'r+b').write(bytes(200000))", "os.replace('x.npy', 'm.om')"],
+    ids=["emptied", "overwritten", "renamed"],
+)
 def test_a_model_does_not_depend_on_its_file_once_loaded(toolkit, tmp_path, flags, change):
     write_inputs(tmp_path, 0)
     toolkit.convert(tmp_path / "model.onnx", tmp_path / "m", *flags)

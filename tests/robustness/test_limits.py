@@ -23,7 +23,9 @@ def refusal(toolkit, folder, model, ulimit="unlimited", **env):
 def expansion(folder, *sizes, copies=1):
     """A model of a few hundred bytes that needs tensors of any size."""
     nodes = " ".join(f"big{i} = Expand(x, shape) more{i} = Sin(big{i})" for i in range(copies))
-    outputs = ", ".join(f"float[] more{i}" for i in range(copies)).replace("float[]", f"float[{','.join('?' * len(sizes))}]")
+    outputs = ", ".join(f"float[] more{i}" for i in range(copies)).replace(
+        "float[]", f"float[{','.join('?' * len(sizes))}]"
+    )
     return save_model(parse_model(f"(float[1] x) => ({outputs}) {{ {nodes} }}", {"shape": np.array(sizes)}), folder)
 
 
@@ -89,7 +91,10 @@ def test_huge_files(toolkit, tmp_path):
 
 def test_an_endless_pipe(toolkit):
     words = ["-c", 'yes | "$0" inspect /dev/stdin', toolkit.prefix / "bin" / "jumar"]
-    assert "out of memory" in toolkit.command(Path("/bin/sh"), *words, env={"JUMAR_MEMORY_LIMIT_MB": "20"}, status=1).stderr
+    assert (
+        "out of memory"
+        in toolkit.command(Path("/bin/sh"), *words, env={"JUMAR_MEMORY_LIMIT_MB": "20"}, status=1).stderr
+    )
 
 
 def test_a_file_cannot_name_the_planners_operators(toolkit, tmp_path):

@@ -12,7 +12,9 @@ from support.onnx_models import parse_model, random, save_model
 
 
 def output_of(*words, **env):
-    result = subprocess.run(["env", *(f"{k}={v}" for k, v in env.items()), *map(str, words)], capture_output=True, text=True)
+    result = subprocess.run(
+        ["env", *(f"{k}={v}" for k, v in env.items()), *map(str, words)], capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
@@ -33,7 +35,10 @@ def root(pytestconfig, tmp_path_factory):
 def test_it_shows_the_toolkit_to_the_system(root, toolkit):
     assert output_of(root / "usr/bin/jumar", "--version") == toolkit.jumar("--version").stdout
     assert (root / "etc/ld.so.conf.d/jumar.conf").read_text() == "/opt/jumar/lib64\n"
-    names = [{path.relative_to(top) for path in top.rglob("*") if "__pycache__" not in path.parts} for top in (root / "opt/jumar", toolkit.prefix)]
+    names = [
+        {path.relative_to(top) for path in top.rglob("*") if "__pycache__" not in path.parts}
+        for top in (root / "opt/jumar", toolkit.prefix)
+    ]
     assert names[0] == names[1]
 
 

@@ -18,7 +18,9 @@ TEXTS = {
     "net.prototxt": 'name: "网络"\ninput: "x"\ninput_shape { dim: [1, 3] }\n'
     'layer { name: "激活" type: "TanH" bottom: "x" top: "y" }\n',
     "aipp.cfg": "aipp_op {\n  aipp_mode: static\n  input_format: RGB888_U8\n  mean_chn_0: 12\n}\n",
-    "ops.json": json.dumps([{"op": "Add", "input_desc": [OPERAND] * 2, "output_desc": [OPERAND]}], indent=1, ensure_ascii=False),
+    "ops.json": json.dumps(
+        [{"op": "Add", "input_desc": [OPERAND] * 2, "output_desc": [OPERAND]}], indent=1, ensure_ascii=False
+    ),
     "acl.json": '{\n "dump": {\n  "dump_path": "转储 1",\n  "dump_list": [{"model_name": "m"}]\n }\n}\n',
     "labels.txt": "red\ngreen\n蓝色\n",
     "labels.json": '[\n "red",\n "green",\n "蓝色"\n]\n',
@@ -58,7 +60,15 @@ def use(toolkit, tmp_path):
             shutil.rmtree(folder / "转储 1", ignore_errors=True)
             return stderr if fails else len(dumps)
         if name.startswith("labels"):
-            result = toolkit.jumar("classify", model, folder / "照片 1.png", "--labels", file, "--json", status=int(fails and name.endswith("json")))
+            result = toolkit.jumar(
+                "classify",
+                model,
+                folder / "照片 1.png",
+                "--labels",
+                file,
+                "--json",
+                status=int(fails and name.endswith("json")),
+            )
             return result.stderr if fails else json.loads(result.stdout)["pictures"][0]["top"]
         flags = {
             "net.prototxt": [f"--model={file}", "--framework=0"],

@@ -48,7 +48,10 @@ CASES = {
     "queued": (FIXED, "soak(queued, 1000, 100_000)"),
     "loads": (FIXED, "soak(cycle, 50, 1000)"),
     "shapes": ([], "soak(lambda i: execute(model, 40 + i * 611 % 1600 // 40, 40 + i * 611 % 40), 300, 1000)"),
-    "python": (FIXED, "import jumar; m = jumar.Model('m.om'); soak(lambda _: m.run(np.ones((1, 8, 8, 8), 'f')), 1000, 100_000)"),
+    "python": (
+        FIXED,
+        "import jumar; m = jumar.Model('m.om'); soak(lambda _: m.run(np.ones((1, 8, 8, 8), 'f')), 1000, 100_000)",
+    ),
 }
 
 

@@ -1,7 +1,9 @@
 """Single operators through libascendcl, with NumPy arrays as operands. It needs nothing but NumPy."""
 
 import ctypes
+import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -58,7 +60,8 @@ def array_of(kind: Any, values: Sequence[Any]) -> Any:
 class Device:
     """Device 0 and a stream. Everything that a `with device.scope()` block makes is released at its end."""
 
-    def __init__(self, prefix: Path) -> None:
+    def __init__(self, prefix: Path, journal: Path | None = None) -> None:
+        self.journal = journal  # a folder that gets each call as a list for atc, as seeds for the fuzzer
         self.library = ctypes.CDLL(str(prefix / "lib64" / "libascendcl.so"))
         self.library.aclGetRecentErrMsg.restype = ctypes.c_char_p
         self.library.aclGetTensorDescDim.restype = ctypes.c_int64
@@ -141,6 +144,9 @@ class Device:
     def run(self, op: str, inputs: Operands, like: Operands, /, **attributes: Any) -> list[Array]:
         """The results of aclopExecuteV2, in the shapes that their descriptions have afterwards. None is left out."""
         sources, targets = as_operands(inputs), as_operands(like)
+        if self.journal:
+            text = op_list(op, sources, targets, attributes)
+            (self.journal / f"{hash(text)}.json").write_text(text)
         with self.scope():
             sizes = [target.array.nbytes if target else 0 for target in targets]
             room = [self.upload(np.full(size, 0xA5, np.uint8)) for size in sizes]
@@ -162,6 +168,27 @@ class Device:
                 for address, target, desc in zip(room, targets, descs, strict=True)
                 if target
             ]
+
+
+def op_list(op: str, inputs: list[Operand | None], outputs: list[Operand | None], attributes: dict[str, Any]) -> str:
+    """Short lists of integers become constants."""
+
+    def entry(operand: Operand | None, may_be_constant: bool) -> dict[str, Any]:
+        if operand is None:
+            return {"format": "RESERVED", "shape": [], "type": "UNDEFINED"}
+        array = operand.array
+        is_constant = may_be_constant and array.dtype.kind == "i" and array.size <= 8
+        value = {"is_const": True, "const_value": array.ravel().tolist()} if is_constant else {}
+        return {"format": operand.format, "shape": array.shape, "type": array.dtype.name, **value}
+
+    kinds = {name: re.sub(r"\B(?=[A-Z])", "_", attribute_arguments(value)[0]) for name, value in attributes.items()}
+    listed = {
+        "op": op,
+        "input_desc": [entry(operand, index > 0) for index, operand in enumerate(inputs)],
+        "output_desc": [entry(operand, False) for operand in outputs],
+        "attr": [{"name": name, "type": kinds[name].lower(), "value": value} for name, value in attributes.items()],
+    }
+    return json.dumps([listed], default=str, separators=(",", ":"))
 
 
 def attribute_arguments(value: Any) -> tuple[Any, ...]:

@@ -20,7 +20,9 @@ class Entry:
         torch.manual_seed(0)
         model = self.build()
         if self.repository:
-            model.load_state_dict({name: torch.tensor(array) for name, array in trained_weights(self.repository).items()})
+            model.load_state_dict(
+                {name: torch.tensor(array) for name, array in trained_weights(self.repository).items()}
+            )
             return model.eval()
         with torch.no_grad():
             # Initial biases are 0, which would hide a lost one, and initial statistics let the signal fade or explode.

@@ -2,8 +2,7 @@
 // the thread's recent error message.
 #pragma once
 
-#include <cxxabi.h>
-
+#include <exception>
 #include <string_view>
 
 #include "acl/acl.h"
@@ -24,9 +23,9 @@ aclError guard(const Body& body, LogLevel level = LogLevel::error, const char* f
   try {
     body();
     return ACL_SUCCESS;
-  } catch (const abi::__forced_unwind&) {
-    throw;  // the thread has been cancelled, which is how some programs end a report thread
   } catch (...) {
+    // It is no C++ exception if the thread has been cancelled, which is how some programs end a report thread.
+    if (!std::current_exception()) throw;
     return report_exception(function, level);
   }
 }

@@ -4,7 +4,7 @@ from support.single_op import Device
 
 
 @pytest.fixture(scope="module")
-def device(toolkit):
-    device = Device(toolkit.prefix)
+def device(toolkit, tmp_path_factory):
+    device = Device(toolkit.prefix, toolkit.journal and tmp_path_factory.mktemp("calls"))
     yield device
     device.close()
