@@ -239,6 +239,16 @@ def test_rules(name, dynamic):
         assert_same(compiled(*inputs), function(*inputs))
 
 
+@pytest.mark.parametrize("masks", ["", "src_mask", "src_key_padding_mask", "src_mask src_key_padding_mask"])
+@pytest.mark.parametrize("options", [{}, {"activation": "gelu", "norm_first": True}], ids=["after", "before"])
+def test_pytorchs_own_encoder_layer(masks, options):
+    layer, a = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True, **options).eval(), torch.randn(3, 5, 8)
+    hidden = {"src_mask": torch.ones(5, 5).triu(1) > 0, "src_key_padding_mask": torch.ones(3, 5).triu(3) > 0}
+    given = {name: hidden[name] for name in masks.split()}
+    assert fallbacks(layer, a, **given) == []
+    assert_same(torch.compile(layer, backend="jumar")(a, **given), layer(a, **given))
+
+
 def test_what_it_cannot_take_is_listed_and_runs_in_pytorch(builds):
     first, second = nn.Linear(8, 8), nn.Linear(8, 8)
 

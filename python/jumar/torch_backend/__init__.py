@@ -15,7 +15,7 @@ from torch._functorch.aot_autograd import make_boxed_func
 
 from jumar import Error, _native
 from jumar.torch_backend import _elementwise, _layers, _movement  # noqa: F401  (they fill the table of rules)
-from jumar.torch_backend._lowering import RULES
+from jumar.torch_backend._decompositions import decompositions
 from jumar.torch_backend._part import Settings
 from jumar.torch_backend._partition import Fallback, partition
 
@@ -45,10 +45,8 @@ def _compile(graph: Any, inputs: Sequence[Any], settings: Settings, report: Call
         weights = set(facts.static_input_indices) - set(facts.mutated_inp_runtime_indices)
         return make_boxed_func(partition(aten_graph, weights, settings, report))
 
-    # What has no rule is first broken down into PyTorch's core operators.
-    table = {op: parts for op, parts in torch._decomp.core_aten_decompositions().items() if op not in RULES}
     with torch.no_grad():
-        return aot_autograd(fw_compiler=compile_aten, decompositions=table)(graph, inputs)
+        return aot_autograd(fw_compiler=compile_aten, decompositions=decompositions())(graph, inputs)
 
 
 def _announce(fallback: Fallback) -> None:
