@@ -1,5 +1,6 @@
 #include "graph/edit.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 

@@ -2,7 +2,7 @@ add_library(fuzz_targets OBJECT targets.cpp wire.cpp)
 target_link_libraries(fuzz_targets PUBLIC jumar_compiler jumar_plan jumar_media)
 
 jumar_test(fuzz_targets jumar_compiler jumar_plan jumar_media)
-target_compile_definitions(fuzz_test PRIVATE JUMAR_FINDINGS="${CMAKE_CURRENT_SOURCE_DIR}/findings")
+target_compile_definitions(fuzz_test PRIVATE JUMAR_FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/inputs")
 
 # Compiled in every build, so that it stays in step, but linked only with libFuzzer.
 add_library(fuzz_hooks OBJECT fuzzer.cpp)

@@ -195,7 +195,7 @@ class Mutator {
     Field& field = place.branch().field;
     if (!place.branch().parts.empty() || below(8) == 0) {
       if (below(2) == 0) {
-        place.siblings->push_back(Branch(place.branch()));
+        place.siblings->push_back(place.branch());
       } else {
         place.siblings->erase(place.siblings->begin() + static_cast<int64_t>(place.index));
       }

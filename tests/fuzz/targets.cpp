@@ -215,7 +215,7 @@ void prepare() {
   setenv("JUMAR_LOG", "off", 1);
 }
 
-void run_target(std::string_view name, std::string_view bytes) {
+bool run_target(std::string_view name, std::string_view bytes) {
   static const std::map<std::string_view, void (*)(const Input&)> kTargets{
       {"onnx", onnx},   {"caffe", caffe}, {"om", om_file},
       {"npy", npy},     {"aipp", aipp},   {"singleop", single_operators},
@@ -228,9 +228,12 @@ void run_target(std::string_view name, std::string_view bytes) {
   }
   try {
     target(input);
+    return true;
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::internal) throw;
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): users are told that memory ran out
+    return false;
+  } catch (const std::bad_alloc&) {
+    return false;
   }
 }
 

@@ -8,8 +8,8 @@ namespace jumar::fuzz {
 // Sets the limits within which the targets run. Call it first.
 void prepare();
 
-// `input` has the fields of wire.h. A refusal is no fault, so this returns unless the process dies or an exception
-// comes that no user should see.
-void run_target(std::string_view name, std::string_view input);
+// Whether the input, which has the fields of wire.h, was accepted. A refusal is no fault: that is when the process
+// dies, or an exception comes that no user should see.
+bool run_target(std::string_view name, std::string_view input);
 
 }  // namespace jumar::fuzz

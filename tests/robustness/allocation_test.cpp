@@ -16,7 +16,7 @@ namespace {
 // The allocations that still succeed. The one that finds 0 fails.
 std::atomic<int64_t> countdown = -1;
 
-bool is_due() { return countdown.load() >= 0 && countdown-- == 0; }
+bool is_due() { return countdown >= 0 && countdown.fetch_sub(1) == 0; }
 
 }  // namespace
 
