@@ -26,17 +26,6 @@ constexpr bool kIsSanitized = false;
 
 std::atomic<size_t> bytes_in_use = 0;
 
-size_t memory_limit() {
-  static const size_t limit = [] {
-    if (const auto given = environment_integer("JUMAR_MEMORY_LIMIT_MB", 1, int64_t{1} << 40)) {
-      return static_cast<size_t>(*given) << 20;
-    }
-    struct sysinfo system{};
-    return machine_memory() + (sysinfo(&system) == 0 ? system.totalswap * system.mem_unit : 0);
-  }();
-  return limit;
-}
-
 // `counted` bytes stay in use until the block is freed.
 std::shared_ptr<std::byte> allocate_huge(size_t bytes, size_t counted) {
   if (bytes > SIZE_MAX / 2) refuse(bytes);
@@ -85,6 +74,17 @@ void require_room(size_t bytes) {
       "out of memory: {} bytes are needed beside the {} in use, and the limit is {} MB (JUMAR_MEMORY_LIMIT_MB, or what "
       "the machine has)",
       bytes, used, limit >> 20);
+}
+
+size_t memory_limit() {
+  static const size_t limit = [] {
+    if (const auto given = environment_integer("JUMAR_MEMORY_LIMIT_MB", 1, int64_t{1} << 40)) {
+      return static_cast<size_t>(*given) << 20;
+    }
+    struct sysinfo system{};
+    return machine_memory() + (sysinfo(&system) == 0 ? system.totalswap * system.mem_unit : 0);
+  }();
+  return limit;
 }
 
 size_t machine_memory() {

@@ -19,6 +19,8 @@ std::shared_ptr<std::byte> allocate_unlimited(size_t bytes, size_t alignment);
 // grants memory that it does not have, and later kills the process that uses it, so a model must be refused here.
 void require_room(size_t bytes);
 
+// JUMAR_MEMORY_LIMIT_MB in bytes, or else machine_memory() and the swap.
+size_t memory_limit();
 // The machine's memory, or the container's if that is less.
 size_t machine_memory();
 

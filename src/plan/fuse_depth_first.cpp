@@ -18,6 +18,8 @@ constexpr double kMostRepeated = 0.06;
 constexpr int64_t kDeepestFilter = 8;
 // An operand mask has a bit for each of the inputs of this many layers.
 constexpr size_t kMostLayers = 12;
+// A chain lists its strips when it is planned. This is far beyond any picture's height.
+constexpr int64_t kMostRows = 1 << 20;
 
 struct Layer {
   Node* node;
@@ -35,7 +37,7 @@ class ChainFinder {
     std::vector<Layer> layers;
     for (Node* node = &first; layers.size() < kMostLayers;) {
       const std::optional<Layer> layer = as_layer(*node);
-      if (!layer) break;
+      if (!layer || graph_.tensor(node->outputs[0]).dim(1) > kMostRows) break;
       layers.push_back(*layer);
       if (!is_cheap(layers)) {
         // The chain must be cut, and that costs least where the image is smallest.

@@ -5,6 +5,7 @@
 
 #include "backends/choice.h"
 #include "backends/library.h"
+#include "base/memory.h"
 #include "base/trace.h"
 #include "plan/dynamic_step.h"
 #include "plan/parts.h"
@@ -237,6 +238,16 @@ class Planner {
   std::unique_ptr<Plan::Parts> parts_ = std::make_unique<Plan::Parts>();
 };
 
+// Kernels make tables that grow with their tensors, so this cannot wait until the arena is allocated.
+void refuse_oversized_tensors(const Graph& graph) {
+  for (const Value& value : graph.values) {
+    if (value.is_constant() || !value.tensor.present() || value.tensor.bytes() <= memory_limit()) continue;
+    fail(ErrorKind::out_of_memory,
+         "out of memory: tensor '{}' is {}, and the limit is {} MB (JUMAR_MEMORY_LIMIT_MB, or what the machine has)",
+         value.name, value.tensor.type(), memory_limit() >> 20);
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<const Plan> make_plan(Graph graph, const std::shared_ptr<Resources>& resources, WeightStore& weights,
@@ -244,6 +255,7 @@ std::shared_ptr<const Plan> make_plan(Graph graph, const std::shared_ptr<Resourc
   const trace::Span span(trace::Kind::planning, "planning");
   const int64_t start = trace::now();
   fold_constants(graph, folds);
+  refuse_oversized_tensors(graph);
   const ProgramOptions& options = resources->options;
   if (uses_cpu_kernels(options)) {
     rewrite_for_cpu(graph, options.pool->size(), folds, /*for_library=*/is_library(to_string(options.backend)));

@@ -265,6 +265,16 @@ def test_what_it_cannot_take_is_listed_and_runs_in_pytorch(builds):
     assert len(builds) == 2
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_narrow_weights_that_the_model_widens(dtype):
+    layer, a = nn.Linear(8, 4).to(getattr(torch, dtype)), torch.randn(2, 8)
+
+    def model(a):
+        return functional.linear(a, layer.weight.float())
+
+    assert_same(torch.compile(model, backend="jumar")(a), model(a))
+
+
 def test_random_numbers_and_sizes_that_depend_on_data():
     def model(a):
         noisy = (a + 1) * torch.rand_like(a + 1) + torch.randn(8)

@@ -39,6 +39,12 @@ def test_absurd_tensors(toolkit, tmp_path, sizes, message, ulimit):
     assert message in refusal(toolkit, tmp_path, expansion(tmp_path, *sizes), ulimit)
 
 
+def test_a_huge_image_is_refused_before_its_layers_are_planned(toolkit, tmp_path):
+    text = "(float[1,8,1073741824,64] x) => (float[1,8,1,1] y) { c = Conv(x, w) y = GlobalAveragePool(c) }"
+    model = save_model(parse_model(text, {"w": np.ones((8, 8, 1, 1), "f")}), tmp_path)
+    assert "tensor 'x' is float32[1,8,1073741824,64], and the limit" in toolkit.jumar("inspect", model, status=1).stderr
+
+
 def test_tensors_that_fit_one_by_one_but_not_together(toolkit, tmp_path):
     model = expansion(tmp_path, 2**24, copies=40)
     assert "the limit is 200 MB" in refusal(toolkit, tmp_path, model, JUMAR_MEMORY_LIMIT_MB="200")

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from jumar.torch_backend._lowering import size_of
+from jumar.torch_backend._lowering import ELEMENTS, size_of
 from jumar.torch_backend._part import Part, Region, Settings
 from jumar.torch_backend._sizes import Sizes
 from jumar.torch_backend._support import objection_to
@@ -41,6 +41,13 @@ def _source_of(node: Any) -> str:
     return next((line for line in reversed(lines) if line.startswith("File ")), "")
 
 
+def _can_be_watched(weight: Any) -> bool:
+    """A Snapshot reads it through NumPy."""
+    is_plain = isinstance(weight, torch.Tensor) and weight.device.type == "cpu" and weight.layout == torch.strided
+    is_plain = is_plain and weight.dtype in (*ELEMENTS, torch.float16, torch.float64)
+    return is_plain and all(isinstance(size_of(size), int) for size in weight.shape)
+
+
 def _is_constant(node: Any, kinds: dict[Any, _Kind]) -> bool:
     is_random = torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
     is_pure = node.target is operator.getitem or (getattr(node.target, "namespace", "") == "aten" and not is_random)
@@ -57,8 +64,7 @@ def _classify(
         if isinstance(traced, torch.SymInt | int) and sizes.knows(size_of(traced)):
             kinds[node] = _Kind.SIZE
         elif node.op == "placeholder":
-            is_fixed = isinstance(traced, torch.Tensor) and all(isinstance(size_of(n), int) for n in traced.shape)
-            kinds[node] = _Kind.CONSTANT if index in weights and is_fixed else _Kind.INPUT
+            kinds[node] = _Kind.CONSTANT if index in weights and _can_be_watched(traced) else _Kind.INPUT
         elif node.op == "output":
             kinds[node] = _Kind.TORCH
         elif node.op == "get_attr" or _is_constant(node, kinds):
