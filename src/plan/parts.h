@@ -37,7 +37,7 @@ struct Step {
 };
 
 // A marked value, for a TapListener.
-struct Tap {
+struct TappedValue {
   Mark mark;
   Source source;
   size_t steps_before = 0;
@@ -55,7 +55,7 @@ struct Plan::Parts {
   std::vector<Step> steps;
   std::vector<StepInfo> step_infos;
   std::vector<Source> outputs;
-  std::vector<Tap> taps;          // in order of steps
+  std::vector<TappedValue> taps;  // in order of steps
   std::vector<Tensor> constants;  // that the steps' locations point to
 
   MemoryNeeds memory;

@@ -94,7 +94,7 @@ class Run {
 
   void execute_tapped(const TapListener& listener) {
     size_t done = 0;
-    for (const Tap& tap : parts_.taps) {
+    for (const TappedValue& tap : parts_.taps) {
       while (done < tap.steps_before) execute(parts_.steps[done++]);
       const StepInfo* step = tap.is_from_step ? &parts_.step_infos[done - 1] : nullptr;
       listener.show(tap.mark, step, read(tap.source), tap.source.location.pitch);

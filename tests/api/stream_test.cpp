@@ -274,6 +274,9 @@ TEST_F(Callbacks, CannotWaitForTheirOwnStreamAndMayThrow) {
 }
 
 TEST_F(Callbacks, HaveAThreadThatCanBeCancelled) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "AddressSanitizer does not see a cancelled thread unwind, and then reports its own stale marks";
+#endif
   std::thread thread([] {
     for (;;) aclrtProcessReport(-1);
   });
