@@ -56,7 +56,7 @@ class Adviser {
     Advice advice{row.rule.name, row.rule.title, std::string(row.finding), row.rule.cure};
     for (size_t plan = 0; plan < sites_.size(); ++plan) {
       for (size_t step = 0; step < sites_[plan].size(); ++step) {
-        std::optional<Finding> finding = row.detect(sites_[plan][step]);
+        std::optional<Symptom> finding = row.detect(sites_[plan][step]);
         if (!finding || finding->seconds <= 0) continue;
         advice.seconds += weight(plan) * finding->seconds;
         advice.culprits.push_back({plan, step, finding->seconds, std::move(finding->text)});
@@ -69,7 +69,7 @@ class Adviser {
   }
 
   void apply(const ProgramRule& row) {
-    std::optional<Finding> finding = row.detect(steady_);
+    std::optional<Symptom> finding = row.detect(steady_);
     if (!finding || finding->seconds < row.rule.least_share * steady_.seconds) return;
     advice_.push_back({row.rule.name, row.rule.title, std::move(finding->text), row.rule.cure,
                        finding->seconds / static_cast<double>(steady_.runs)});

@@ -37,7 +37,7 @@ class Coverage {
   double seconds_ = 0;
 };
 
-std::optional<Finding> replanning(const SteadyState& steady) {
+std::optional<Symptom> replanning(const SteadyState& steady) {
   Coverage planning(steady);
   int64_t count = 0;
   for (const Event& event : steady.events) {
@@ -46,14 +46,14 @@ std::optional<Finding> replanning(const SteadyState& steady) {
     ++count;
   }
   if (count < kFewestOccurrences) return std::nullopt;
-  return Finding{planning.seconds(),
+  return Symptom{planning.seconds(),
                  fmt::format("The last {} runs needed {} new plans. A model keeps the plans of its latest 32 input "
                              "shapes, and any other shape is planned again.",
                              steady.runs, count)};
 }
 
 // A task counts as work from its launch on: a stream that is slow to start it is not the program's fault.
-std::optional<Finding> starved_stream(const SteadyState& steady) {
+std::optional<Symptom> starved_stream(const SteadyState& steady) {
   if (!steady.is_program || steady.runs < kFewestOccurrences) return std::nullopt;
   std::unordered_map<uint32_t, double> task_ends;
   for (const Event& event : steady.events) {
@@ -68,13 +68,13 @@ std::optional<Finding> starved_stream(const SteadyState& steady) {
     }
   }
   const double idle = steady.seconds - work.seconds();
-  return Finding{idle, fmt::format("For {:.0f}% of the time of the last {} runs, nothing was running or queued: the "
+  return Symptom{idle, fmt::format("For {:.0f}% of the time of the last {} runs, nothing was running or queued: the "
                                    "cores waited for the program. That is no fault if its inputs arrive no faster.",
                                    100 * idle / steady.seconds, steady.runs)};
 }
 
 // A copy out of a buffer that the copy before it has just filled.
-std::optional<Finding> needless_copies(const SteadyState& steady) {
+std::optional<Symptom> needless_copies(const SteadyState& steady) {
   std::unordered_map<uintptr_t, const Event*> filled;  // by target
   int64_t count = 0;
   double seconds = 0;
@@ -95,7 +95,7 @@ std::optional<Finding> needless_copies(const SteadyState& steady) {
     filled[copy.target] = &copy;
   }
   if (count < kFewestOccurrences) return std::nullopt;
-  return Finding{seconds, fmt::format("In the last {} runs, {} copies only passed on what another had just delivered. "
+  return Symptom{seconds, fmt::format("In the last {} runs, {} copies only passed on what another had just delivered. "
                                       "The largest took {} bytes {}.",
                                       steady.runs, count, most_bytes, way)};
 }

@@ -16,7 +16,7 @@ struct Rule {
   double least_share;  // of the time; below it the rule keeps quiet
 };
 
-struct Finding {
+struct Symptom {
   double seconds = 0;  // at stake
   std::string text;
 };
@@ -33,7 +33,7 @@ struct Site {
 struct StepRule {
   Rule rule;
   std::string_view finding;
-  std::optional<Finding> (*detect)(const Site&);  // for one run
+  std::optional<Symptom> (*detect)(const Site&);  // for one run
 };
 std::span<const StepRule> step_rules();
 
@@ -50,7 +50,7 @@ SteadyState steady_state(const Profile& profile);
 
 struct ProgramRule {
   Rule rule;
-  std::optional<Finding> (*detect)(const SteadyState&);  // for all its runs
+  std::optional<Symptom> (*detect)(const SteadyState&);  // for all its runs
 };
 std::span<const ProgramRule> program_rules();
 

@@ -15,7 +15,7 @@ constexpr int64_t kCacheLineBytes = 64;
 
 double megabytes(int64_t bytes) { return static_cast<double>(bytes) / 1e6; }
 
-Finding whole_step(const Site& site, std::string text) { return {site.step.seconds.median, std::move(text)}; }
+Symptom whole_step(const Site& site, std::string text) { return {site.step.seconds.median, std::move(text)}; }
 
 bool is_depthwise(const StepInfo& step) {
   if (step.op != "nhwc.Conv" || step.tier == "dynamic") return false;
@@ -40,10 +40,10 @@ std::optional<Padding> padding_of(const StepInfo& step, Isa isa) {
   return Padding{channels, round_up(channels, lanes)};
 }
 
-std::optional<Finding> vector_width(const Site& site) {
+std::optional<Symptom> vector_width(const Site& site) {
   const std::optional<Padding> padding = padding_of(site.step.info, site.machine.isa);
   if (!padding) return std::nullopt;
-  return Finding{site.step.seconds.median * padding->idle_share(), describe_padding(site.step.info, site.machine.isa)};
+  return Symptom{site.step.seconds.median * padding->idle_share(), describe_padding(site.step.info, site.machine.isa)};
 }
 
 bool is_planned_transpose(const StepInfo& step) { return step.op == "Transpose" && step.tier != "dynamic"; }
@@ -60,14 +60,14 @@ bool is_layout_change(const Site& site) {
   return site.has_channels_last && (order == Shape{0, 2, 3, 1} || order == Shape{0, 3, 1, 2});
 }
 
-std::optional<Finding> layout_changes(const Site& site) {
+std::optional<Symptom> layout_changes(const Site& site) {
   if (!is_layout_change(site)) return std::nullopt;
   if (site.producer == nullptr) return whole_step(site, "reorders an input of the model");
   if (site.reader == nullptr) return whole_step(site, fmt::format("reorders the result of {}", site.producer->op));
   return whole_step(site, fmt::format("reorders between {} and {}", site.producer->op, site.reader->op));
 }
 
-std::optional<Finding> strided_access(const Site& site) {
+std::optional<Symptom> strided_access(const Site& site) {
   const StepInfo& step = site.step.info;
   if (step.op == "Gather" && step.tier != "dynamic") {
     const int64_t rank = std::ssize(step.inputs[0].shape);
@@ -86,19 +86,19 @@ std::optional<Finding> strided_access(const Site& site) {
   return whole_step(site, fmt::format("moves {} in pieces of {} bytes", step.inputs[0], piece.bytes()));
 }
 
-std::optional<Finding> missed_fusion(const Site& site) {
+std::optional<Symptom> missed_fusion(const Site& site) {
   if (site.step.info.unfused.empty()) return std::nullopt;
   return whole_step(site, site.step.info.unfused);
 }
 
-std::optional<Finding> reference_tier(const Site& site) {
+std::optional<Symptom> reference_tier(const Site& site) {
   const StepInfo& step = site.step.info;
   if (step.tier != "reference" || is_plugin_operator(step.op)) return std::nullopt;
   if (step.declined.empty()) return whole_step(site, fmt::format("no fast kernel was on offer for {}", step.op));
   return whole_step(site, fmt::format("{} was declined by {}", step.op, join(step.declined, "; ")));
 }
 
-std::optional<Finding> depthwise_memory(const Site& site) {
+std::optional<Symptom> depthwise_memory(const Site& site) {
   // Images of a few times L2 still come quickly from the shared cache.
   constexpr int64_t kCachedMultiple = 8;
   // Up to a 5x5 filter. Larger ones keep a core busy for as long as their data takes to arrive.
@@ -110,7 +110,7 @@ std::optional<Finding> depthwise_memory(const Site& site) {
                                       static_cast<double>(cost.flops) / static_cast<double>(cost.bytes)));
 }
 
-std::optional<Finding> small_steps(const Site& site) {
+std::optional<Symptom> small_steps(const Site& site) {
   // About where the kernels start to share a step: see kTaskWork and kElementsPerShare in backends/cpu.
   constexpr int64_t kSharedFlops = int64_t{1} << 19;
   constexpr int64_t kSharedElements = int64_t{1} << 14;
@@ -120,12 +120,12 @@ std::optional<Finding> small_steps(const Site& site) {
     return std::nullopt;
   }
   const double idle_share = 1 - site.step.busy_threads / site.machine.threads;
-  return Finding{site.step.seconds.median * idle_share,
+  return Symptom{site.step.seconds.median * idle_share,
                  fmt::format("{} FLOPs keep {:.1f} of {} threads busy", step.cost.flops, site.step.busy_threads,
                              site.machine.threads)};
 }
 
-std::optional<Finding> denormals(const Site& site) {
+std::optional<Symptom> denormals(const Site& site) {
   // On AMD, bench/tuning saves a little less than this. Intel's cores call microcode, which dwarfs the step's work.
   constexpr double kMostLostOnAmd = 0.4;
   // Nearly all the arithmetic of these takes subnormals as zero, so what they meet elsewhere costs little.
@@ -134,7 +134,7 @@ std::optional<Finding> denormals(const Site& site) {
   if (!site.step.met_subnormals || site.step.info.tier == "reference") return std::nullopt;
   if (std::ranges::count(kFlushingKernels, site.step.info.kernel) > 0) return std::nullopt;
   const double lost_share = site.machine.cpu.find("AMD") == std::string::npos ? 1 : kMostLostOnAmd;
-  return Finding{site.step.seconds.median * lost_share, fmt::format("{} computed on a subnormal", site.step.info.op)};
+  return Symptom{site.step.seconds.median * lost_share, fmt::format("{} computed on a subnormal", site.step.info.op)};
 }
 
 constexpr StepRule kRules[] = {
