@@ -105,6 +105,8 @@ Binding bind_direct(const Problem& problem) {
 constexpr std::string_view kDirectTests[] = {
     "nhwc.Conv f32[2,5,7,19] const:f32[37,19,1,1] const:f32[37] f32[2,5,7,37] activation=Clip alpha=0.0 beta=6.0",
     "nhwc.Conv f32[1,9,7,8] const:f32[16,8,1,1] strides=[2,2]",
+    "nhwc.Conv f32[1,9,7,3] const:f32[7,3,3,3] const:f32[7] f32[1,7,5,7]",
+    "nhwc.Conv f32[1,3,5,10] const:f32[22,10,2,1] const:f32[22] f32[1,2,5,22]",
     "nhwc.Conv f32[1,11,13,127] const:f32[131,127,1,1] const:f32[131] strides=[2,2] activation=Swish",
     "nhwc.Conv f32[1,4,3,5] const:f32[3,5,1,1] const:f32[3] pads=[2,0,1,3]",
     "nhwc.Conv f32[1,23,21,3] const:f32[64,3,7,7] const:f32[64] strides=[2,2] pads=[3,3,3,3] activation=Swish",

@@ -42,18 +42,23 @@ Inside inside(const TileAxis& axis, int64_t tile, int phase) {
   return {static_cast<int>(begin), static_cast<int>(end), origin + begin * stride};
 }
 
-// For each point, where the phases that it uses lie in a transformed tile.
-std::vector<Shape> phases_by_point(const WinogradTiling& tiling, int64_t channels) {
-  std::vector<Shape> offsets(tiling.points());
+// Consecutive points that use the same phases.
+struct PointSeries {
+  Shape phases;  // where they lie in a transformed tile
+  int count;
+};
+
+std::vector<PointSeries> point_series(const WinogradTiling& tiling, int64_t channels) {
+  std::vector<PointSeries> series;
   for (int point = 0; point < tiling.points(); ++point) {
+    Shape offsets;
     for (int phase = 0; phase < tiling.phases(); ++phase) {
-      if (tiling.height.uses(point / tiling.width.points, phase / tiling.width.phases) &&
-          tiling.width.uses(point % tiling.width.points, phase % tiling.width.phases)) {
-        offsets[point].push_back(phase * channels);
-      }
+      if (tiling.uses(point, phase)) offsets.push_back(phase * channels);
     }
+    if (series.empty() || series.back().phases != offsets) series.push_back({offsets, 0});
+    ++series.back().count;
   }
-  return offsets;
+  return series;
 }
 
 double tap_weight(const TileAxis& axis, int point, int64_t phase, int64_t tap) {
@@ -69,7 +74,7 @@ class WinogradConv {
         tiles_(shape.batch * tiling.height.tiles * tiling.width.tiles),
         gemm_(&kernels::kernels_for<kernels::GemmKernels>(problem.isa)),
         transforms_(&kernels::kernels_for<kernels::WinogradKernels>(problem.isa)),
-        phases_(phases_by_point(tiling, channels_)),
+        points_(point_series(tiling, channels_)),
         epilogue_(problem) {
     const int64_t products = tiling.height.products() * tiling.width.products();
     const BlockedProduct columns({1, shape.output_channels, products * channels_}, problem.isa, 1);
@@ -99,12 +104,17 @@ class WinogradConv {
     float* const transformed = scratch_at(operands, input_offset_);
     if (!shares_input_) {
       operands.pool.parallel_for(blocks_, [&](int64_t block, int worker) {
-        float* own = transformed + worker * block_floats();
+        float* own = transformed + worker * block_floats() + input_stride_;
         measure_new_pixels(block, measure);
         for (int64_t tile = 0; tile < tiles_in(block); ++tile) {
           transform_input(operands, block * block_tiles_ + tile, own + tile * tile_pitch_);
         }
-        for (const Panel& panel : panels_) finish_block(run, block, own, panel, worker);
+        for (const Panel& panel : panels_) {
+          // The last panel's sums take the place of the point before, which is used up and still in the cache.
+          const bool is_last = &panel == &panels_.back() && sums_stride_ <= input_stride_;
+          finish_block(run, block, own, panel,
+                       is_last ? Sums{own - input_stride_, input_stride_} : sums_of(run, worker));
+        }
       });
       return;
     }
@@ -115,7 +125,7 @@ class WinogradConv {
     const int64_t panel_count = std::ssize(panels_);
     operands.pool.parallel_for(blocks_ * panel_count, [&](int64_t task, int worker) {
       const int64_t block = task / panel_count;
-      finish_block(run, block, transformed + block * block_floats(), panels_[task % panel_count], worker);
+      finish_block(run, block, transformed + block * block_floats(), panels_[task % panel_count], sums_of(run, worker));
     });
   }
 
@@ -124,6 +134,11 @@ class WinogradConv {
     const Operands& operands;
     const float* weights;
     Epilogue::Bound epilogue;
+  };
+
+  struct Sums {
+    float* data;
+    int64_t stride;  // from point to point
   };
 
   struct TilePlace {
@@ -138,7 +153,10 @@ class WinogradConv {
     return {tile / across / down, tile / across % down, tile % across};
   }
   int64_t tiles_in(int64_t block) const { return std::min(block_tiles_, tiles_ - block * block_tiles_); }
-  int64_t block_floats() const { return tiling_.points() * input_stride_; }
+  int64_t block_floats() const { return (tiling_.points() + 1) * input_stride_; }
+  Sums sums_of(const Run& run, int worker) const {
+    return {scratch_at(run.operands, sums_offset_) + worker * tiling_.points() * sums_stride_, sums_stride_};
+  }
 
   // The pixels that these tiles are the first to read, up to the end of their row.
   PixelBlock new_pixels(int64_t tile, int64_t count) const {
@@ -187,8 +205,8 @@ class WinogradConv {
     const int64_t taps = height.conv.kernel * width.conv.kernel;
     std::vector<float> transform;
     for (int point = 0; point < tiling_.points(); ++point) {
-      for (const int64_t offset : phases_[point]) {
-        const int64_t phase = offset / channels_;
+      for (int phase = 0; phase < tiling_.phases(); ++phase) {
+        if (!tiling_.uses(point, phase)) continue;
         for (int64_t tap = 0; tap < taps; ++tap) {
           transform.push_back(static_cast<float>(
               tap_weight(height, point / width.points, phase / width.phases, tap / width.conv.kernel) *
@@ -266,33 +284,33 @@ class WinogradConv {
     }
   }
 
-  void finish_block(const Run& run, int64_t block, const float* transformed, const Panel& panel, int worker) const {
-    float* sums = scratch_at(run.operands, sums_offset_) + worker * tiling_.points() * sums_stride_;
+  void finish_block(const Run& run, int64_t block, const float* transformed, const Panel& panel, Sums sums) const {
     const float* weights = run.weights + panel.packed_offset;
-    for (int point = 0; point < tiling_.points(); ++point) {
-      const int64_t phases = std::ssize(phases_[point]);
-      const bool is_one_run = phases_[point].back() == (phases - 1) * channels_;
-      const int64_t weight_count = phases * channels_ * panel.width;
-      gemm_->multiply({.a = transformed + point * input_stride_,
-                       .a_pitch = tile_pitch_,
-                       .segments = phases_[point].data(),
-                       .segment_count = is_one_run ? 1 : phases,
-                       .segment_length = is_one_run ? phases * channels_ : channels_,
-                       .b = weights,
-                       .c = sums + point * sums_stride_,
-                       .c_pitch = panel.width,
-                       .rows = tiles_in(block),
-                       .columns = panel.width,
-                       .prefetch = weights + weight_count,
-                       .prefetch_bytes = weight_count * kFloatBytes});
-      weights += weight_count;
+    int64_t point = 0;
+    for (const auto& [phases, count] : points_) {
+      const int64_t depth = std::ssize(phases) * channels_;
+      const bool is_one_run = phases.back() == depth - channels_;
+      gemm_->multiply_series({.a = transformed + point * input_stride_,
+                              .a_pitch = tile_pitch_,
+                              .segments = phases.data(),
+                              .segment_count = is_one_run ? 1 : std::ssize(phases),
+                              .segment_length = is_one_run ? depth : channels_,
+                              .b = weights,
+                              .c = sums.data + point * sums.stride,
+                              .c_pitch = panel.width,
+                              .rows = tiles_in(block),
+                              .columns = panel.width,
+                              .spare_columns = panel.width - panel.columns},
+                             count, input_stride_, sums.stride);
+      point += count;
+      weights += count * depth * panel.width;
     }
     for (int64_t tile = 0; tile < tiles_in(block); ++tile) {
-      transform_output(run, block * block_tiles_ + tile, sums + tile * panel.width, panel);
+      transform_output(run, block * block_tiles_ + tile, {sums.data + tile * panel.width, sums.stride}, panel);
     }
   }
 
-  void transform_output(const Run& run, int64_t tile, const float* sums, const Panel& panel) const {
+  void transform_output(const Run& run, int64_t tile, Sums sums, const Panel& panel) const {
     const auto& [height, width] = tiling_;
     const TilePlace place = place_of(tile);
     const int64_t y = place.row * height.outputs;
@@ -304,9 +322,9 @@ class WinogradConv {
     float* output = run.operands.output(0) + pixel * pitch + panel.column;
 
     alignas(kAlignment) float lines[kMostPoints * kMostPoints * kChunk];
-    transforms_->transform_output[height.points - 1]({.source = sums,
-                                                      .source_step = width.points * sums_stride_,
-                                                      .source_next = sums_stride_,
+    transforms_->transform_output[height.points - 1]({.source = sums.data,
+                                                      .source_step = width.points * sums.stride,
+                                                      .source_next = sums.stride,
                                                       .target = lines,
                                                       .target_step = width.points * kChunk,
                                                       .target_next = kChunk,
@@ -340,7 +358,7 @@ class WinogradConv {
   int64_t tiles_;
   const kernels::GemmKernels* gemm_;
   const kernels::WinogradKernels* transforms_;
-  std::vector<Shape> phases_;
+  std::vector<PointSeries> points_;
   Epilogue epilogue_;
   std::vector<Panel> panels_;
   std::optional<PackedWeights> weights_;
@@ -407,6 +425,7 @@ constexpr std::string_view kWinogradTests[] = {
     "nhwc.Conv f32[1,55,56,96] const:f32[128,96,3,3] const:f32[128] pads=[1,1,1,1] strides=[2,2]",
     "nhwc.Conv f32[1,59,61,3] const:f32[64,3,7,7] const:f32[64] pads=[3,3,3,3] strides=[2,2]",
     "nhwc.Conv f32[1,12,18,96] const:f32[96,96,1,5] pads=[0,2,0,2]",
+    "nhwc.Conv f32[1,28,28,48] const:f32[71,48,3,3] const:f32[71] pads=[1,1,1,1]",
     "nhwc.Conv f32[2,200,128] const:f32[127,128,3] const:f32[127] pads=[1,1]",
 };
 constexpr std::string_view kWinogradBenchmarks[] = {

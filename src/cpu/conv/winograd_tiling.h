@@ -32,6 +32,10 @@ struct WinogradTiling {
 
   int points() const { return height.points * width.points; }
   int phases() const { return height.phases * width.phases; }
+  bool uses(int point, int phase) const {
+    return height.uses(point / width.points, phase / width.phases) &&
+           width.uses(point % width.points, phase % width.phases);
+  }
 };
 
 // The cheapest tiling, or nothing if the direct kernel would be as fast.

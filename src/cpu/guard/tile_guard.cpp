@@ -57,7 +57,7 @@ class TileGuard {
         threads_(problem.threads),
         line_floats_(round_up(std::max(shape.width.reach(), shape.width.pad + shape.width.input), kLine)),
         worker_floats_(round_up(
-            std::max(4 * line_floats_, kPixelsAtOnce * (shape.taps() * shape.input_channels + shape.output_channels)),
+            std::max(3 * line_floats_, kPixelsAtOnce * (shape.taps() * shape.input_channels + shape.output_channels)),
             kLine)) {
     masses_offset_ = reserve_scratch(binding, shape.batch * input_volume_);
     energies_offset_ = reserve_scratch(binding, shape.batch * input_volume_);
@@ -158,26 +158,21 @@ class TileGuard {
 
   int64_t positions() const { return (shape_.width.output - 1) * shape_.width.stride + 1; }
 
-  // Sums a plane of sizes over these slices and rows, and over the width of a window.
-  void add_windows(const float* plane, int64_t image, InputRange z, InputRange y, float* padded, float* sums) const {
-    add_down(plane, image, z, y, padded);
-    magnitudes_->add_lines({padded, 1, 0, shape_.width.kernel, 1, positions(), sums});
-  }
-
   // Judges some rows of some slices, all in one row of tiles. Neighbouring windows mostly overlap, so they pass
   // together if what they share has enough mass beside the energy of them all. False unless all are sound.
   bool judge_rows(const Operands& operands, RowPlace first, int64_t slices, int64_t rows, float* padded) const {
-    const float* const least = padded + line_floats_;
-    float* const masses = padded + 2 * line_floats_;
-    float* const energies = padded + 3 * line_floats_;
+    float* const masses = padded;
+    float* const energies = padded + line_floats_;
     const auto [image, z, y] = first;
-    add_windows(scratch_at(operands, masses_offset_), image, InputRange::shared(shape_.depth, z, slices),
-                InputRange::shared(shape_.height, y, rows), padded, masses);
-    add_windows(scratch_at(operands, energies_offset_), image, {shape_.depth, z, slices}, {shape_.height, y, rows},
-                padded, energies);
+    add_down(scratch_at(operands, masses_offset_), image, InputRange::shared(shape_.depth, z, slices),
+             InputRange::shared(shape_.height, y, rows), masses);
+    add_down(scratch_at(operands, energies_offset_), image, {shape_.depth, z, slices}, {shape_.height, y, rows},
+             energies);
+    const kernels::WindowSizes windows{masses,      energies,      shape_.width.kernel,
+                                       positions(), survey_->gaps, padded + 2 * line_floats_};
     bool is_sound = true;
     for (int64_t x = 0; x < positions(); ++x) {
-      x += magnitudes_->first_thin(masses + x, energies + x, survey_->gaps, least + x, positions() - x);
+      x = magnitudes_->first_thin(windows, x);
       if (x == positions() || x % shape_.width.stride != 0) continue;
       if (slices * rows > 1) {
         for (int64_t i = 0; i < slices * rows; ++i) {
@@ -186,7 +181,8 @@ class TileGuard {
         break;
       }
       const int64_t row = (image * shape_.depth.output + z) * shape_.height.output + y;
-      verdicts_of(operands, row)[x / shape_.width.stride] = energies[x] == 0 ? Verdict::all_zeros : Verdict::thin;
+      const bool is_zero = std::all_of(energies + x, energies + x + windows.width, [](float sum) { return sum == 0; });
+      verdicts_of(operands, row)[x / shape_.width.stride] = is_zero ? Verdict::all_zeros : Verdict::thin;
       is_sound = false;
     }
     return is_sound;
@@ -196,7 +192,7 @@ class TileGuard {
     const auto at_once = [](const ConvAxis& axis) { return 1 + (axis.kernel - 1) / (2 * axis.stride); };
     const int64_t z_end = std::min(first.z + tiles_.outputs[0], shape_.depth.output);
     const int64_t y_end = std::min(first.y + tiles_.outputs[1], shape_.height.output);
-    find_least_masses(operands, first, padded, padded + line_floats_);
+    find_least_masses(operands, first, padded, padded + 2 * line_floats_);
     bool is_sound = true;
     for (int64_t z = first.z, slices = 0; z < z_end; z += slices) {
       slices = std::min(at_once(shape_.depth), z_end - z);
@@ -218,7 +214,7 @@ class TileGuard {
     const int64_t parts = std::clamp<int64_t>(shape_.output_pixels() / kElementsPerShare, 1, std::min(threads_, count));
     operands.pool.parallel_for(parts, [&](int64_t part, int worker) {
       float* const work = work_of(operands, worker);
-      std::fill_n(work, line_floats_, 0.0F);
+      std::fill_n(work, 2 * line_floats_, 0.0F);
       for (int64_t i = count * part / parts; i < count * (part + 1) / parts; ++i) {
         const RowPlace first{i / down / deep, i / down % deep * tiles_.outputs[0], i % down * tiles_.outputs[1]};
         if (!judge_tile_row(operands, first, work)) is_sound.store(false, std::memory_order_relaxed);

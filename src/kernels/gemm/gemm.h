@@ -25,6 +25,7 @@ struct PanelProduct {
   int64_t c_pitch;
   int64_t rows;
   int64_t columns;
+  int64_t spare_columns = 0;  // fewer than a vector: the last ones, which are written but mean nothing
 
   const float* bias = nullptr;
   const float* addend = nullptr;  // may be `c`
@@ -56,7 +57,9 @@ struct GemmKernels {
   int64_t widest_vectors;  // the most that multiply() takes
   int64_t tile_rows;       // that it does at once, at the fastest width
   void (*multiply)(const PanelProduct& product);
-  // The same for so few columns that a panel would be mostly padding: the vectors run along the depth instead. `b` is
+  // `count` products of one shape, whose panels follow each other. Each prefetches the next.
+  void (*multiply_series)(PanelProduct first, int64_t count, int64_t a_step, int64_t c_step);
+  // A product of so few columns that a panel would be mostly padding: the vectors run along the depth instead. `b` is
   // [columns][depth], and the rows of `a` are evenly spaced and one segment each.
   void (*multiply_by_dots)(const PanelProduct& product);
   // Writes [depth][columns rounded up to whole vectors], with zeros in the extra columns.

@@ -127,30 +127,35 @@ HWY_INLINE void multiply_steps(const float* (&a)[Rows], int64_t k, const float*&
 #endif
 
 template <int Rows, int Vectors>
+HWY_INLINE void start(const PanelProduct& p, const Sweep& sweep, int64_t row, const float* (&a)[Rows],
+                      Floats (&sums)[Rows][Vectors]) {
+  if (p.a_rows != nullptr) {
+    JUMAR_UNROLL
+    for (int r = 0; r < Rows; ++r) a[r] = p.a + p.a_pitch * p.a_rows[row + r];
+  } else {
+    const float* next = p.a + p.a_pitch * row;
+    JUMAR_UNROLL
+    for (int r = 0; r < Rows; ++r, step(next, p.a_pitch)) a[r] = next;
+  }
+  const float* touched = sweep.touched + row * sweep.touched_pitch;
+  JUMAR_UNROLL
+  for (int r = 0; r < Rows; ++r, step(touched, sweep.touched_pitch)) {
+    JUMAR_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      sums[r][v] = load(sweep.bias + v * kLanes);
+      if (v * kLanes % kLineFloats == 0) __builtin_prefetch(touched + v * kLanes);
+    }
+  }
+}
+
+template <int Rows, int Vectors>
 HWY_NOINLINE void multiply_tiles(const PanelProduct& p, Sweep& sweep, int64_t first_row, int64_t end_row) {
   uintptr_t prefetch = sweep.prefetch;
   const int64_t prefetch_step = sweep.prefetch_step;
   for (int64_t row = first_row; row < end_row; row += Rows) {
     const float* a[Rows];
     Floats sums[Rows][Vectors];
-    if (p.a_rows != nullptr) {
-      JUMAR_UNROLL
-      for (int r = 0; r < Rows; ++r) a[r] = p.a + p.a_pitch * p.a_rows[row + r];
-    } else {
-      const float* next = p.a + p.a_pitch * row;
-      JUMAR_UNROLL
-      for (int r = 0; r < Rows; ++r, step(next, p.a_pitch)) a[r] = next;
-    }
-    const float* touched = sweep.touched + row * sweep.touched_pitch;
-    JUMAR_UNROLL
-    for (int r = 0; r < Rows; ++r, step(touched, sweep.touched_pitch)) {
-      JUMAR_UNROLL
-      for (int v = 0; v < Vectors; ++v) {
-        sums[r][v] = load(sweep.bias + v * kLanes);
-        if (v * kLanes % kLineFloats == 0) __builtin_prefetch(touched + v * kLanes);
-      }
-    }
-
+    start(p, sweep, row, a, sums);
     const float* b = p.b;
     for (int64_t segment = 0; segment < p.segment_count; ++segment) {
       int64_t k = p.segments[segment];
@@ -172,6 +177,86 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& p, Sweep& sweep, int64_t fi
   }
   sweep.prefetch = prefetch;
 }
+
+#if HWY_TARGET == HWY_AVX3
+// With the intrinsic, GCC keeps the zipped weights on the stack.
+HWY_INLINE void accumulate_in_registers(Floats& sum, Floats a, Floats b) {
+  __m512 raw = sum.raw;
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(raw) : "v"(a.raw), "v"(b.raw));
+  sum = Floats{raw};
+}
+
+HWY_INLINE Floats splat_pair(const float* source) {
+  double both;
+  std::memcpy(&both, source, sizeof both);
+  return hn::BitCast(kFloatTag, hn::Set(hn::Repartition<double, FloatTag>(), both));
+}
+
+// Half of the columns of two rows, side by side. A whole vector's stay in their 128-bit blocks, which is faster.
+template <int Halves>
+HWY_INLINE Floats zip_half(int half, Floats first, Floats second) {
+  if (half % 2 == 1) return hn::InterleaveUpper(kFloatTag, first, second);
+  if (half + 1 < Halves) return hn::InterleaveLower(kFloatTag, first, second);
+  const __m512i order = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+  return Floats{_mm512_permutex2var_ps(first.raw, order, second.raw)};
+}
+
+// The sums of one vector's columns, from lanes in the order of zip_half().
+template <int Halves>
+HWY_INLINE Floats add_pairs(const Floats (&halves)[Halves], int vector) {
+  const Floats low = halves[2 * vector];
+  if (2 * vector + 1 == Halves) return hn::ConcatEven(kFloatTag, low, low) + hn::ConcatOdd(kFloatTag, low, low);
+  const Floats high = halves[2 * vector + 1];
+  return Floats{_mm512_shuffle_ps(low.raw, high.raw, _MM_SHUFFLE(2, 0, 2, 0))} +
+         Floats{_mm512_shuffle_ps(low.raw, high.raw, _MM_SHUFFLE(3, 1, 3, 1))};
+}
+
+// Gives each column two lanes, for two steps along the depth. So a panel of one vector, whose limit is the loads of
+// `a`, needs half as many, and the unused half of a last vector costs nothing. The panel is `Halves` half vectors wide.
+// With three there are no registers for a single step, and the segments must have an even length.
+template <int Rows, int Halves>
+HWY_NOINLINE void multiply_narrow_tiles(const PanelProduct& p, Sweep& sweep, int64_t first_row, int64_t end_row) {
+  constexpr int kVectors = (Halves + 1) / 2;
+  uintptr_t prefetch = sweep.prefetch;
+  const int64_t prefetch_step = std::min<int64_t>(2 * sweep.prefetch_step, kLineFloats * sizeof(float));
+  for (int64_t row = first_row; row < end_row; row += Rows) {
+    const float* a[Rows];
+    Floats sums[Rows][kVectors];
+    start(p, sweep, row, a, sums);
+    Floats pairs[Rows][Halves];
+    JUMAR_UNROLL
+    for (int i = 0; i < Rows * Halves; ++i) pairs[i / Halves][i % Halves] = splat(0);
+    const float* b = p.b;
+    for (int64_t segment = 0; segment < p.segment_count; ++segment) {
+      int64_t k = p.segments[segment];
+      const int64_t last = k + p.segment_length - 1;
+      for (; k < last; k += 2, b += 2 * kVectors * kLanes, prefetch += prefetch_step) {
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
+        Floats weights[Halves];
+        JUMAR_UNROLL
+        for (int h = 0; h < Halves; ++h) {
+          weights[h] = zip_half<Halves>(h, load(b + h / 2 * kLanes), load(b + (kVectors + h / 2) * kLanes));
+        }
+        JUMAR_UNROLL
+        for (int r = 0; r < Rows; ++r) {
+          const Floats x = splat_pair(a[r] + k);
+          JUMAR_UNROLL
+          for (int h = 0; h < Halves; ++h) accumulate_in_registers(pairs[r][h], x, weights[h]);
+        }
+      }
+      if (kVectors == 1 && k == last) multiply_steps<1>(a, k, b, sums);
+    }
+    JUMAR_UNROLL
+    for (int i = 0; i < Rows * kVectors; ++i) {
+      Floats& sum = sums[i / kVectors][i % kVectors];
+      if (kVectors > 1) sum = load(sweep.bias + i % kVectors * kLanes);  // again, so that it holds no register
+      sum += add_pairs(pairs[i / kVectors], i % kVectors);
+    }
+    finish(p, sums, row);
+  }
+  sweep.prefetch = prefetch;
+}
+#endif
 
 // One row is as fast as its weights arrive, and a core fetches four streams half again as fast as one.
 template <int Vectors>
@@ -221,7 +306,23 @@ constexpr auto all_tiles(std::integer_sequence<int, VectorsLessOne...> /*unused*
 // By width and height, less one.
 constexpr auto kTiles = all_tiles(std::make_integer_sequence<int, kWidestVectors>());
 
-void multiply(const PanelProduct& p) {
+// By their height, less one.
+const std::array<TileFunction, 8>& tiles_for(const PanelProduct& p) {
+#if HWY_TARGET == HWY_AVX3
+  static constexpr auto kNarrowTiles = []<int... LessOne>(std::integer_sequence<int, LessOne...> /*unused*/) {
+    return std::array<std::array<TileFunction, 8>, 3>{{{multiply_narrow_tiles<LessOne + 1, 1>...},
+                                                       {multiply_narrow_tiles<LessOne + 1, 2>...},
+                                                       {multiply_narrow_tiles<LessOne + 1, 3>...}}};
+  }(std::make_integer_sequence<int, 8>());
+  const int64_t halves = (2 * (p.columns - p.spare_columns) + kLanes - 1) / kLanes;
+  if (halves <= (p.segment_length % 2 == 0 ? 3 : 2) && p.segment_length >= 8) return kNarrowTiles[halves - 1];
+#endif
+  return kTiles[(p.columns - 1) / kLanes];
+}
+
+// Calls `next` after the product, and repeats it while that is true.
+template <typename Next>
+HWY_INLINE void multiply_while(const PanelProduct& p, const Next& next) {
   const auto vectors = static_cast<int>((p.columns + kLanes - 1) / kLanes);
   float bias[kWidestVectors * kLanes];
   for (int64_t column = 0; column < p.columns; column += kLanes) {
@@ -231,21 +332,45 @@ void multiply(const PanelProduct& p) {
   }
   if (p.rows == 1 && p.segment_count == 1) {
     constexpr std::array kRows = {multiply_row<1>, multiply_row<2>, multiply_row<3>, multiply_row<kWidestVectors>};
-    return kRows[vectors - 1](p, bias);
+    do {
+      kRows[vectors - 1](p, bias);
+    } while (next());
+    return;
   }
   // Tiles of two neighbouring heights, since a last tile of one or two rows would leave the FMA units waiting.
   const int64_t tiles = (p.rows + tile_rows(vectors) - 1) / tile_rows(vectors);
   const int64_t height = p.rows / tiles;
   const int64_t taller_rows = p.rows % tiles * (height + 1);
   const int64_t steps = tiles * p.segment_count * std::max<int64_t>(1, p.segment_length / kStepsAtOnce);
-  Sweep sweep{bias,
-              p.addend != nullptr ? p.addend : p.c,
-              p.addend != nullptr ? p.addend_pitch : p.c_pitch,
-              reinterpret_cast<uintptr_t>(p.prefetch != nullptr ? p.prefetch : p.b),
-              std::min<int64_t>((p.prefetch_bytes + steps - 1) / steps, kLineFloats * sizeof(float)),
-              p.fetches_rows ? 0 : -1};
-  if (taller_rows > 0) kTiles[vectors - 1][height](p, sweep, 0, taller_rows);
-  kTiles[vectors - 1][height - 1](p, sweep, taller_rows, p.rows);
+  const int64_t prefetch_step = std::min<int64_t>((p.prefetch_bytes + steps - 1) / steps, kLineFloats * sizeof(float));
+  const auto& by_height = tiles_for(p);
+  do {
+    Sweep sweep{bias,
+                p.addend != nullptr ? p.addend : p.c,
+                p.addend != nullptr ? p.addend_pitch : p.c_pitch,
+                reinterpret_cast<uintptr_t>(p.prefetch != nullptr ? p.prefetch : p.b),
+                prefetch_step,
+                p.fetches_rows ? 0 : -1};
+    if (taller_rows > 0) by_height[height](p, sweep, 0, taller_rows);
+    by_height[height - 1](p, sweep, taller_rows, p.rows);
+  } while (next());
+}
+
+void multiply(const PanelProduct& p) {
+  multiply_while(p, [] { return false; });
+}
+
+void multiply_series(PanelProduct p, int64_t count, int64_t a_step, int64_t c_step) {
+  const int64_t b_step = p.segment_count * p.segment_length * ((p.columns + kLanes - 1) & -kLanes);
+  p.prefetch = p.b + b_step;
+  p.prefetch_bytes = b_step * static_cast<int64_t>(sizeof(float));
+  multiply_while(p, [&] {
+    p.a += a_step;
+    p.b += b_step;
+    p.c += c_step;
+    p.prefetch = p.b + b_step;
+    return --count > 0;
+  });
 }
 
 // Lane i of the result is the sum of the lanes of vector i.
@@ -341,8 +466,8 @@ void pack(const StridedMatrix& source, int64_t depth, int64_t columns, float* pa
   }
 }
 
-constexpr GemmKernels kGemm{kLanes,           kPanelVectors, kWidestVectors, tile_rows(kPanelVectors), multiply,
-                            multiply_by_dots, pack};
+constexpr GemmKernels kGemm{kLanes,   kPanelVectors,   kWidestVectors,   tile_rows(kPanelVectors),
+                            multiply, multiply_series, multiply_by_dots, pack};
 
 }  // namespace
 }  // namespace jumar::kernels::HWY_NAMESPACE

@@ -52,6 +52,16 @@ struct LineSums {
   float* target;
 };
 
+// Sets of numbers. The mass and the energy of window i are the sums of `width` entries from i on.
+struct WindowSizes {
+  const float* masses;
+  const float* energies;
+  int64_t width;
+  int64_t count;
+  float gaps;
+  const float* least_masses;
+};
+
 struct MagnitudeKernels {
   void (*total)(const MatrixTotals& job);
   void (*measure)(const PixelSizes& job);
@@ -59,9 +69,9 @@ struct MagnitudeKernels {
   void (*measure_row)(const float* x, const float* scales, const float* trusted_scales, int64_t count, float& mass,
                       float& energy);
   void (*add_lines)(const LineSums& job);
-  // The first of `count` sets of numbers that may have less than its `least` mass without its `gaps` largest, or has
-  // NaN. If there is none, `count`.
-  int64_t (*first_thin)(const float* masses, const float* energies, float gaps, const float* least, int64_t count);
+  // The first window from `first` on that may have less than its least mass without its `gaps` largest numbers, or
+  // has NaN. If there is none, their count.
+  int64_t (*first_thin)(const WindowSizes& job, int64_t first);
   // Whether there are subnormal numbers, and also some that are 2^66 times as large.
   bool (*has_negligible_subnormals)(const float* values, int64_t count);
 };

@@ -172,15 +172,20 @@ HWY_FLATTEN void add_lines(const LineSums& given) {
 }
 
 // By Cauchy and Schwarz, any n of the numbers have a mass of at most sqrt(n * energy).
-int64_t first_thin(const float* masses, const float* energies, float gaps, const float* least, int64_t count) {
-  for (int64_t i = 0; i < count; i += kLanes) {
-    const int64_t lanes = std::min(kLanes, count - i);
-    const Floats spare = load_first(masses + i, lanes) - load_first(least + i, lanes);
-    const auto is_thin =
-        hn::Not(hn::And(spare >= splat(0), spare * spare >= splat(gaps) * load_first(energies + i, lanes)));
+int64_t first_thin(const WindowSizes& job, int64_t first) {
+  for (int64_t i = first; i < job.count; i += kLanes) {
+    const int64_t lanes = std::min(kLanes, job.count - i);
+    Floats mass = splat(0);
+    Floats energy = splat(0);
+    for (int64_t tap = 0; tap < job.width; ++tap) {
+      mass += load_first(job.masses + i + tap, lanes);
+      energy += load_first(job.energies + i + tap, lanes);
+    }
+    const Floats spare = mass - load_first(job.least_masses + i, lanes);
+    const auto is_thin = hn::Not(hn::And(spare >= splat(0), spare * spare >= splat(job.gaps) * energy));
     if (!hn::AllFalse(kFloatTag, is_thin)) return i + hn::FindFirstTrue(kFloatTag, is_thin);
   }
-  return count;
+  return job.count;
 }
 
 // In integers, which no CPU is slow on.

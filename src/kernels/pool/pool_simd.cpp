@@ -1,5 +1,6 @@
 #include "kernels/elementwise/math.h"
 #include "kernels/pool/pool.h"
+#include "kernels/reduce/fold.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace jumar::kernels::HWY_NAMESPACE {
@@ -45,12 +46,12 @@ void pool_row(const PoolRow& given) {
     }
     if (IsMax && row.depth == 1 && row.height == 2 && span.count == 2) {
       // The commonest window, which is too small to pay for loops.
-      for (; c + kLanes <= row.channels; c += kLanes) {
-        const float* lower = input + c + row.height_step;
-        const Floats upper = larger(load(input + c), load(input + c + row.column_step));
-        store(larger(larger(upper, load(lower)), load(lower + row.column_step)), output + c);
-      }
-      if (c == row.channels) continue;
+      for_each_vector(row.channels, [&](int64_t i, auto lanes) HWY_ATTR {
+        const auto pair = [&](const float* at)
+                              HWY_ATTR { return larger(lanes.read(at), lanes.read(at + row.column_step)); };
+        lanes.write(larger(pair(input + i), pair(input + i + row.height_step)), output + i);
+      });
+      continue;
     }
     for (; c + 8 * kLanes <= row.channels; c += 8 * kLanes) pool_channels<IsMax, 8>(row, span, input + c, output + c);
     for (; c + 4 * kLanes <= row.channels; c += 4 * kLanes) pool_channels<IsMax, 4>(row, span, input + c, output + c);
