@@ -46,6 +46,8 @@ class Host:
 
     def turn(self, workload: str, number: int) -> tuple[float, Array]:
         """The mean seconds of a call, and the first output of each."""
+        for inputs in WORKLOADS[workload].between():
+            self.run(inputs)
         calls, times, results = WORKLOADS[workload].calls(number), [], []
         inputs = next(calls)
         with contextlib.suppress(StopIteration):
@@ -55,7 +57,8 @@ class Host:
                 times.append(time.perf_counter() - start)
                 results.append(outputs[0].flatten())
                 inputs = calls.send(outputs)
-        return statistics.mean(times), np.concatenate(results)
+        untimed = WORKLOADS[workload].untimed
+        return statistics.mean(times[untimed:]), np.concatenate(results[untimed:])
 
     def peak_megabytes(self) -> float:
         return megabytes("VmHWM") - self.idle_megabytes

@@ -24,33 +24,43 @@ class Workload:
     calls: Callable[[int], Calls]
     # The largest relative L2 distance from ONNX Runtime. With None, only the sizes of the outputs are compared.
     tolerance: float | None = 1e-4
+    # Calls between the turns, which are not timed: Jumar would otherwise still have plans for the last turn's shapes.
+    between: Callable[[], list[dict[str, Array]]] = list
+    untimed: int = 0  # calls at the start of a turn
+
+
+def _sentence(tokens: Array) -> dict[str, Array]:
+    return {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": np.zeros_like(tokens)}
 
 
 def _sentences(turn: int) -> Calls:
     random = np.random.default_rng(turn)
     for length in random.permutation(np.arange(5, 53)):
-        tokens = random.integers(1000, 30000, (1, length))
-        yield {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": np.zeros_like(tokens)}
+        yield _sentence(random.integers(1000, 30000, (1, length)))
 
 
-def _llama() -> Path:
-    path = MODELS / "llama-135m.onnx"
+def _other_sentences() -> list[dict[str, Array]]:
+    return [_sentence(np.ones((1, length), np.int64)) for length in range(53, 53 + 64)]
+
+
+def _llama(is_trained: bool) -> Path:
+    path = MODELS / ("smollm2-135m.onnx" if is_trained else "llama-135m.onnx")
     if not path.exists():
         install(pins(ROOT / "tools" / "requirements" / "slow.txt"))
         MODELS.mkdir(parents=True, exist_ok=True)
-        llama.export_llama(path.with_suffix(".part"))
+        llama.export_llama(path.with_suffix(".part"), is_trained)
         path.with_suffix(".part").rename(path)
     return path
 
 
 def _tokens(turn: int) -> Calls:
-    """No two calls have the same length of cache."""
+    """A prompt, then tokens. No two have the same length of cache, whose first place is masked out."""
     random, steps = np.random.default_rng(turn), 16
-    shape = (1, llama.KEY_HEADS, 100 + turn * steps, llama.HEAD_SIZE)
-    cache: list[Array] = [random.standard_normal(shape, np.float32) for _ in llama.CACHE_NAMES]
-    for token in random.integers(1000, 30000, (steps, 1, 1)):
-        mask = np.ones((1, cache[0].shape[2] + 1), np.int64)
-        _, *cache = yield {"tokens": token, "mask": mask, **dict(zip(llama.CACHE_NAMES, cache, strict=True))}
+    cache: list[Array] = [np.zeros((1, llama.KEY_HEADS, 1, llama.HEAD_SIZE), np.float32) for _ in llama.CACHE_NAMES]
+    for count in [99 + turn * steps] + [1] * steps:
+        tokens, mask = random.integers(1000, 30000, (1, count)), np.ones((1, cache[0].shape[2] + count), np.int64)
+        mask[0, 0] = 0
+        _, *cache = yield {"tokens": tokens, "mask": mask, **dict(zip(llama.CACHE_NAMES, cache, strict=True))}
 
 
 def _phonemes(turn: int, sentences: int) -> list[Array]:
@@ -95,9 +105,14 @@ KOKORO = ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
 # ONNX Runtime with and without its optimisations differs from itself by 5e-2 on the int8 model, by 1e-4 on Piper,
 # and by half on Kokoro, which has no real voice here.
 WORKLOADS = {
-    "minilm": Workload("MiniLM, 5 to 52 tokens", lambda: hub_file(MINILM, "onnx/model.onnx"), _sentences),
-    "minilm-int8": Workload("The same in int8", lambda: hub_file(MINILM, "onnx/model_quantized.onnx"), _sentences, 0.1),
-    "llama": Workload("Llama 135M, a token", _llama, _tokens),
+    "minilm": Workload(
+        "MiniLM, 5 to 52 tokens", lambda: hub_file(MINILM, "onnx/model.onnx"), _sentences, 1e-4, _other_sentences
+    ),
+    "minilm-int8": Workload(
+        "The same in int8", lambda: hub_file(MINILM, "onnx/model_quantized.onnx"), _sentences, 0.1, _other_sentences
+    ),
+    "llama": Workload("SmolLM2-135M, a token", lambda: _llama(True), _tokens, untimed=1),
+    "llama-seeded": Workload("The same with seeded weights", lambda: _llama(False), _tokens, untimed=1),
     "piper": Workload("Piper, a sentence", lambda: hub_file(*PIPER), _piper_sentences, 1e-3),
     "kokoro": Workload("Kokoro, a sentence", lambda: hub_file(*KOKORO), _kokoro_sentences, None),
     "resnet50": Workload("ResNet-50, sides of 64 to 399", _open_resnet50, _pictures),

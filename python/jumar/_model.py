@@ -71,7 +71,7 @@ class Model:
         self.inputs = _ports(engine.inputs())
         self.outputs = _ports(engine.outputs())
         self.metadata = engine.metadata()
-        self._names = [port.name for port in self.inputs]
+        self._names = dict.fromkeys(port.name for port in self.inputs)
 
     def run(self, inputs: Inputs) -> list[Array]:
         """The outputs in the model's order, as new arrays. Other Python threads go on meanwhile.
@@ -96,16 +96,15 @@ class Model:
     def _arrange(self, inputs: Inputs) -> list[Array]:
         values: Sequence[Any]
         if isinstance(inputs, Mapping):
-            for name in inputs:
-                if name not in self._names:
-                    raise self._refusal(f"there is no input {name!r}")
-            for name in self._names:
-                if name not in inputs:
-                    raise self._refusal(f"input {name!r} is missing")
-            values = [inputs[name] for name in self._names]
+            if inputs.keys() != self._names.keys():
+                for name in inputs:
+                    if name not in self._names:
+                        raise self._refusal(f"there is no input {name!r}")
+                raise self._refusal(f"input {next(name for name in self._names if name not in inputs)!r} is missing")
+            values = [inputs[port.name] for port in self.inputs]
         else:
             values = inputs if isinstance(inputs, list | tuple) else [inputs]
-            if len(values) != len(self._names):
+            if len(values) != len(self.inputs):
                 raise self._refusal(f"{len(values)} input(s) were given")
         arrays = [dense(value) for value in values]
         for port, array in zip(self.inputs, arrays, strict=True):

@@ -5,6 +5,7 @@
 #include "analysis/files.h"
 #include "analysis/plan_profile.h"
 #include "base/log.h"
+#include "base/stopwatch.h"
 #include "bindings.h"
 #include "compiler/atc/job.h"
 #include "graph/edit.h"
@@ -66,6 +67,15 @@ class PythonModel {
     nb::list results;
     for (const Tensor& output : outputs) results.append(to_array(output));
     return results;
+  }
+
+  // For the benchmarks: gets the plan that run() would use, and gives the seconds that this took.
+  double time_binding(const nb::list& arrays) const {
+    const std::vector<Tensor> inputs = borrow_all(arrays);
+    const WithoutGil released;
+    const Stopwatch watch;
+    plan_for(inputs);
+    return watch.seconds();
   }
 
   // The summary as JSON, and a dict for each step.
@@ -197,6 +207,7 @@ void bind_model(nb::module_& module) {
       .def("outputs", [](const PythonModel& model) { return describe(model.engine().outputs()); })
       .def("metadata", metadata_of)
       .def("run", &PythonModel::run)
+      .def("time_binding", &PythonModel::time_binding)
       .def("profile", &PythonModel::profile, "arrays"_a, "title"_a, "folder"_a.none(), "seconds"_a)
       .def("serialize", &PythonModel::serialize);
   module.def("run_atc", run_atc);

@@ -61,6 +61,8 @@ CountedHeap::~CountedHeap() {
   heap = {};
 }
 
+size_t CountedHeap::bytes() { return thread_heap.used; }
+
 void* counted_new(size_t bytes) {
   if (ThreadHeap& heap = thread_heap; heap.depth != 0) add(heap, bytes);
   return real_new(bytes);

@@ -28,6 +28,8 @@ class CountedHeap {
   ~CountedHeap();
   CountedHeap(const CountedHeap&) = delete;
   CountedHeap& operator=(const CountedHeap&) = delete;
+
+  static size_t bytes();  // of this thread's count
 };
 
 // For a library that takes its allocator as a pair of functions, as protobuf's arenas do.

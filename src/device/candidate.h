@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,6 +19,10 @@ namespace jumar {
 class Device;
 class WeightStore;
 
+// Whether a node will be bound for other sizes too. If it may be, its plain weights stay in memory, and a kernel keeps
+// its packed forms small. If it will, the kernel also keeps to few forms, whatever sizes come.
+enum class Variation : uint8_t { none, possible, certain };
+
 // A node to bind. It has passed its shape rule, and at least one output has elements. Constant inputs have their data,
 // and the outputs are placeholders. Nothing here outlives the binding: a kernel copies what it needs.
 struct Problem : Call {
@@ -26,8 +31,7 @@ struct Problem : Call {
   WeightStore& weights;
   // One of Candidate::variants, which the kernel takes whatever its cost model says. Empty leaves the choice to that.
   std::string_view variant;
-  // The node will be bound for other sizes too. A kernel then keeps to few packed forms, whatever sizes come.
-  bool sizes_vary = false;
+  Variation sizes = Variation::none;
   const Device* device = nullptr;  // whose kernels are asked; null for the CPU
 };
 
@@ -60,6 +64,18 @@ struct Operands {
 using OperandMask = uint64_t;
 constexpr OperandMask operand_bit(size_t index) { return index < 64 ? OperandMask{1} << index : 0; }
 
+struct Binding;
+
+// What a candidate has prepared for a node with constant weights: all that no size changes. It lasts as long as a
+// binding holds it, and any number of threads may bind it at once.
+class Kernel : public std::enable_shared_from_this<Kernel> {
+ public:
+  virtual ~Kernel() = default;
+  // For the same node with other sizes, without a look at the weights. It declines sizes for which the candidates
+  // should be asked again. The binding's `run` may be valid only while its `kernel` is held.
+  virtual Binding bind(const Problem& problem) const = 0;
+};
+
 struct Binding {
   // Must not allocate (a library may), and may run on several threads at once with different operands. It may throw an
   // Error for bad data, such as an index out of range, but not from within the pool. Empty if the candidate declines.
@@ -70,6 +86,7 @@ struct Binding {
   OperandMask in_place_inputs = 0;  // inputs of the first output's size that it may overwrite
   OperandMask pitched_inputs = 0;   // operands whose Operand::pitch it honours, so that Concat and Split need no copy
   OperandMask pitched_outputs = 0;
+  std::shared_ptr<const Kernel> kernel;  // if there is one, it binds the next sizes
 };
 
 inline Binding decline(std::string reason) { return {.note = std::move(reason)}; }

@@ -37,15 +37,16 @@ Binding ask(const Candidate& candidate, const Problem& problem) {
 
 Choice choose_kernel(const Problem& problem, const Preference& preference) {
   Choice choice;
+  const auto candidates =
+      (problem.device != nullptr ? *problem.device : cpu_device()).candidates_for(problem.node().op);
   for (const bool preferred : {true, false}) {
-    for (const Candidate* candidate :
-         (problem.device != nullptr ? *problem.device : cpu_device()).candidates_for(problem.node().op)) {
+    for (const Candidate* candidate : candidates) {
       const bool is_library = candidate->tier == Tier::library;
       if (is_library && preference.is_own_only) continue;
       if ((is_library && candidate->library == preference.library) != preferred) continue;
       Binding binding = ask(*candidate, problem);
       if (binding.run) return {candidate, std::move(binding), std::move(choice.declined)};
-      choice.declined.push_back(fmt::format("{}: {}", candidate->name, binding.note));
+      choice.declined.push_back({candidate->name, std::move(binding.note)});
     }
   }
   return choice;

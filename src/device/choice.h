@@ -10,10 +10,15 @@ struct Preference {
   bool is_own_only = false;  // no library is asked, not even where Jumar's own kernels all decline
 };
 
+struct Refusal {
+  std::string_view kernel;
+  std::string reason;
+};
+
 struct Choice {
   const Candidate* candidate = nullptr;  // null if all declined
   Binding binding;
-  std::vector<std::string> declined;  // "name: reason"
+  std::vector<Refusal> declined;
 };
 
 // Asks the node's candidates in turn.

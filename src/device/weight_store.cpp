@@ -15,6 +15,11 @@ constexpr size_t kSmallestSlab = size_t{64} << 10;
 constexpr size_t kLargestSlab = size_t{32} << 20;
 constexpr size_t kLargeForm = size_t{256} << 10;
 
+// As by Winograd's transform, whose tile depends on the sizes.
+bool is_enlarged(size_t bytes, const TensorType& source) {
+  return bytes >= std::max(kLargeForm, source.bytes() / 2 * 3);
+}
+
 // The forms that stores give each other, by their source's content and their layout.
 class SharedForms {
  public:
@@ -56,12 +61,12 @@ std::shared_ptr<const void> WeightStore::find(const Tensor& source, const std::s
 }
 
 void WeightStore::remember(const Tensor& source, const std::string& name, const std::shared_ptr<const void>& content,
-                           bool keeps) {
+                           size_t bytes, bool keeps) {
   const auto lock = lock_briefly(this);
   Entry& entry = entries_[source.data()];
   if (!entry.source.present()) entry.source = source;
   std::erase_if(entry.forms, [](const Form& form) { return form.content.expired(); });
-  entry.forms.push_back({source.type(), name, content, keeps ? content : nullptr});
+  entry.forms.push_back({source.type(), name, content, keeps ? content : nullptr, bytes});
 }
 
 std::shared_ptr<const std::byte> WeightStore::pack(const Tensor& source, const std::string& layout, size_t bytes,
@@ -78,24 +83,24 @@ std::shared_ptr<const std::byte> WeightStore::pack(const Tensor& source, const s
         packed = SharedForms::get().find(key);
       }
       if (!packed) {
-        const std::shared_ptr<std::byte> room = use_ == Use::measuring ? std::make_shared<std::byte>() : carve(bytes);
+        const std::shared_ptr<std::byte> room =
+            use_ == Use::measuring ? std::make_shared<std::byte>() : carve(bytes, is_enlarged(bytes, source.type()));
         if (use_ != Use::measuring) fill(room.get());
         packed = room;
         if (hash_ != nullptr) SharedForms::get().add(std::move(key), packed);
       }
-      remember(source, layout, packed, /*keeps=*/use_ == Use::measuring);
+      remember(source, layout, packed, bytes, /*keeps=*/use_ == Use::measuring);
     }
   }
   return use_ == Use::measuring ? nullptr : std::static_pointer_cast<const std::byte>(packed);
 }
 
-std::shared_ptr<std::byte> WeightStore::carve(size_t bytes) {
+std::shared_ptr<std::byte> WeightStore::carve(size_t bytes, bool is_apart) {
+  if (is_apart && use_ == Use::changing) return allocate(bytes);
   const auto lock = lock_briefly(this);
   spare_ = spare_.subspan(std::min(spare_.size(), -reinterpret_cast<uintptr_t>(spare_.data()) % kAlignment));
   if (spare_.size() < bytes) {
-    if (use_ == Use::changing && bytes >= kLargeForm) return allocate(bytes);
-    const size_t most = use_ == Use::changing ? 8 * kLargeForm : kLargestSlab;
-    const size_t size = std::max(bytes, std::clamp(2 * bytes_, kSmallestSlab, most));
+    const size_t size = std::max(bytes, std::clamp(2 * bytes_, kSmallestSlab, kLargestSlab));
     slab_ = allocate(size);
     spare_ = {slab_.get(), size};
   }
@@ -108,6 +113,17 @@ std::shared_ptr<std::byte> WeightStore::carve(size_t bytes) {
 void WeightStore::let_go(Tensor source) {
   const auto lock = lock_briefly(this);
   if (source.sharers() == 2) entries_.erase(source.data());
+}
+
+std::vector<std::shared_ptr<const void>> WeightStore::compact_forms() const {
+  std::vector<std::shared_ptr<const void>> forms;
+  const auto lock = lock_briefly(this);
+  for (const auto& [address, entry] : entries_) {
+    for (const Form& form : entry.forms) {
+      if (form.bytes < 16 * kLargeForm || !is_enlarged(form.bytes, form.type)) forms.push_back(form.content.lock());
+    }
+  }
+  return forms;
 }
 
 void WeightStore::forget_unused() {

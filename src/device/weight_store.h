@@ -22,7 +22,7 @@ class WeightStore {
  public:
   enum class Use : uint8_t {
     lasting,    // forms go all together, so they lie side by side in the order of their use
-    changing,   // a large form is a block of its own, which is freed with its last binding
+    changing,   // a form that a transform has enlarged is a block of its own, which is freed with its last binding
     measuring,  // pack() counts bytes and returns null
   };
   using ContentHash = uint64_t (*)(std::span<const std::byte>);
@@ -49,13 +49,15 @@ class WeightStore {
   std::shared_ptr<const T> study(const Tensor& source, const std::string& name, FunctionRef<T()> make) {
     if (const auto known = find(source, name)) return std::static_pointer_cast<const T>(known);
     const auto made = std::make_shared<const T>(make());
-    remember(source, name, made, /*keeps=*/true);
+    remember(source, name, made, 0, /*keeps=*/true);
     return made;
   }
 
   ThreadPool& pool() const { return pool_; }  // for packing
   size_t bytes() const { return bytes_; }     // of all that was packed so far
 
+  // All forms but large ones that a transform has enlarged, which other sizes are less likely to want.
+  std::vector<std::shared_ptr<const void>> compact_forms() const;
   // Lets go of the sources of which no form is left.
   void forget_unused();
   // Frees a constant that has been packed, unless a graph still has it and so may ask for it again.
@@ -67,6 +69,7 @@ class WeightStore {
     std::string name;
     std::weak_ptr<const void> content;
     std::shared_ptr<const void> kept;
+    size_t bytes;
   };
   struct Entry {
     Tensor source;  // held, so that no other constant can get its address
@@ -74,8 +77,9 @@ class WeightStore {
   };
 
   std::shared_ptr<const void> find(const Tensor& source, const std::string& name);
-  void remember(const Tensor& source, const std::string& name, const std::shared_ptr<const void>& content, bool keeps);
-  std::shared_ptr<std::byte> carve(size_t bytes);
+  void remember(const Tensor& source, const std::string& name, const std::shared_ptr<const void>& content, size_t bytes,
+                bool keeps);
+  std::shared_ptr<std::byte> carve(size_t bytes, bool is_apart);
 
   ThreadPool& pool_;
   Turn packing_;

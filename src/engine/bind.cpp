@@ -16,11 +16,13 @@ namespace {
 using NodeKind = Program::NodeKind;
 using ValueKind = Program::ValueKind;
 
+bool is_tuned(const EngineOptions& options) {
+  return options.tuning != nullptr || (options.backend == Backend::automatic && !process_tuning().picks.empty());
+}
+
 Choice choose(const Problem& problem, const EngineOptions& options, std::string& key) {
   if (options.tuning != nullptr) return options.tuning->choose(problem, key = problem_key(problem));
-  if (options.backend == Backend::automatic && !process_tuning().picks.empty()) {
-    return process_tuning().choose(problem, problem_key(problem));
-  }
+  if (is_tuned(options)) return process_tuning().choose(problem, problem_key(problem));
   const std::string backend = to_string(options.backend);
   return choose_kernel(problem, {.library = backend, .is_own_only = options.backend == Backend::cpu});
 }
@@ -47,22 +49,30 @@ Binding between_copies(const Call& call, Binding on_host, const Device& device) 
 
 class Binder {
  public:
-  Binder(const std::shared_ptr<const Program>& program, Shape lines, WeightStore& weights)
+  Binder(const std::shared_ptr<const Program>& program, Shape lines, WeightStore& weights, Variation variation)
       : start_(trace::now()),
         parts_(new Plan::Parts{program, Sizes(*program, std::move(lines))}),
         program_(*program),
         graph_(program->graph),
         sizes_(parts_->sizes),
         options_(program->resources->options),
-        weights_(weights) {
+        weights_(weights),
+        variation_(variation) {
     parts_->kernels.reserve(program_.groups.size());
   }
+
+  void forget_operands() { inputs_.clear(); }
 
   const Binding& add_kernel(const Program::Group& group, const Plan::Parts* earlier) {
     const auto is_unchanged = [&](int32_t line) { return sizes_.lines()[line] == earlier->sizes.lines()[line]; };
     auto& kernels = parts_->kernels;
-    const bool stays = earlier != nullptr && std::ranges::all_of(group.lines, is_unchanged);
-    return kernels.emplace_back(stays ? earlier->kernels[kernels.size()] : bind_kernel(group))->binding;
+    if (earlier == nullptr) return kernels.emplace_back(bind_kernel(group, nullptr))->binding;
+    const std::shared_ptr<const BoundKernel>& before = earlier->kernels[kernels.size()];
+    if (std::ranges::all_of(group.lines, is_unchanged)) return kernels.emplace_back(before)->binding;
+    // A kernel takes a taped input for a constant.
+    const auto is_taped = [&](ValueId id) { return sizes_.is(id, ValueKind::taped); };
+    const bool has_new_constants = std::ranges::any_of(graph_.nodes[group.node].inputs, is_taped);
+    return kernels.emplace_back(bind_kernel(group, has_new_constants ? nullptr : before.get()))->binding;
   }
 
   std::shared_ptr<const Plan> finish(bool is_first) {
@@ -90,24 +100,38 @@ class Binder {
   }
 
  private:
-  std::shared_ptr<const BoundKernel> bind_kernel(const Program::Group& group) const {
+  // Into tensors that are used again, so that their shapes need no new memory.
+  std::span<Tensor> gather(const std::vector<ValueId>& ids, std::vector<Tensor>& tensors) const {
+    tensors.resize(std::max(tensors.size(), ids.size()));
+    std::ranges::transform(ids, tensors.begin(), [&](ValueId id) -> const Tensor& { return sizes_.tensor(id); });
+    return {tensors.data(), ids.size()};
+  }
+
+  std::shared_ptr<const BoundKernel> bind_kernel(const Program::Group& group, const BoundKernel* earlier) {
     checkpoint();
     std::optional<Node> copy;
     const Node& node = sizes_.node(group.node, copy);
-    const std::vector<Tensor> inputs = sizes_.tensors(node.inputs);
-    std::vector<Tensor> outputs = sizes_.tensors(node.outputs);
+    const std::span<Tensor> inputs = gather(node.inputs, inputs_);
+    const std::span<Tensor> outputs = gather(node.outputs, outputs_);
     auto kernel = std::make_shared<BoundKernel>();
     if (std::ranges::all_of(outputs, [](const Tensor& output) { return output.count() == 0; })) return kernel;
     const Device& device = *options_.device;
-    const Problem problem{{node, inputs, outputs}, options_.isa, options_.pool->size(), weights_, {},
-                          !group.lines.empty(),    &device};
+    const Variation variation = !group.lines.empty() ? Variation::certain : variation_;
+    const Problem problem{
+        {node, inputs, outputs}, options_.isa, options_.pool->size(), weights_, {}, variation, &device};
+    if (earlier != nullptr && earlier->binding.kernel && follows_cost_models_) {
+      *kernel = {earlier->binding.kernel->bind(problem), earlier->origin};
+      if (kernel->binding.run) return kernel;
+    }
+    const auto origin = std::make_shared<BoundKernel::Origin>();
+    kernel->origin = origin;
     const Evaluation& subgraph = program_.nodes[group.node].evaluate;
     if (options_.uses_kernels() && !subgraph) {
-      Choice choice = choose(problem, options_, kernel->problem);
+      Choice choice = choose(problem, options_, origin->problem);
       kernel->binding = std::move(choice.binding);
-      kernel->candidate = choice.candidate;
-      kernel->declined = std::move(choice.declined);
-      if (kernel->candidate != nullptr) return kernel;
+      origin->candidate = choice.candidate;
+      origin->declined = std::move(choice.declined);
+      if (choice.candidate != nullptr) return kernel;
     }
     kernel->binding = subgraph ? bind_evaluation(problem, subgraph) : bind_reference(problem);
     if (!device.shares_host_memory()) kernel->binding = between_copies(problem, std::move(kernel->binding), device);
@@ -145,6 +169,10 @@ class Binder {
   const Sizes& sizes_;
   const EngineOptions& options_;
   WeightStore& weights_;
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> outputs_;
+  bool follows_cost_models_ = !is_tuned(options_) && !options_.target().prefers_library;
+  Variation variation_;  // of a step that does not depend on the tape
 };
 
 std::vector<int64_t> count_readers(const Graph& graph) {
@@ -162,7 +190,7 @@ std::vector<int64_t> count_readers(const Graph& graph) {
 
 std::shared_ptr<const Plan> bind(const std::shared_ptr<const Program>& program, Shape lines, const Plan* earlier) {
   const trace::Span span(trace::Kind::planning, "planning");
-  Binder binder(program, std::move(lines), program->resources->weights);
+  Binder binder(program, std::move(lines), program->resources->weights, Variation::possible);
   for (const Program::Group& group : program->groups)
     binder.add_kernel(group, earlier != nullptr ? &earlier->parts() : nullptr);
   return binder.finish(earlier == nullptr);
@@ -171,10 +199,11 @@ std::shared_ptr<const Plan> bind(const std::shared_ptr<const Program>& program, 
 std::shared_ptr<const Plan> bind_for_good(const std::shared_ptr<Program>& program, WeightStore& weights) {
   const trace::Span span(trace::Kind::planning, "planning");
   Graph& graph = program->graph;
-  Binder binder(program, {}, weights);
+  Binder binder(program, {}, weights, Variation::none);
   std::vector<int64_t> readers = count_readers(graph);
   for (const Program::Group& group : program->groups) {
     const OperandMask packed = binder.add_kernel(group, nullptr).packed_inputs;
+    binder.forget_operands();  // or they would keep the constants
     const Node& node = graph.nodes[group.node];
     for (size_t index = 0; index < node.inputs.size(); ++index) {
       const ValueId id = node.inputs[index];

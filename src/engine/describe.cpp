@@ -112,12 +112,13 @@ StepInfo describe_node(const Plan::Parts& parts, size_t index, bool is_step) {
     return info;
   }
   const BoundKernel& kernel = *parts.kernels[facts.group];
+  const BoundKernel::Origin& origin = *kernel.origin;
   info.cost = cost_of(Call(node, inputs, outputs));
-  info.tier = to_string(kernel.candidate != nullptr ? kernel.candidate->tier : Tier::reference);
-  info.kernel = kernel.candidate != nullptr ? kernel.candidate->name : info.tier;
+  info.tier = to_string(origin.candidate != nullptr ? origin.candidate->tier : Tier::reference);
+  info.kernel = origin.candidate != nullptr ? origin.candidate->name : info.tier;
   info.note = kernel.binding.note;
-  info.declined = kernel.declined;
-  info.problem = kernel.problem;
+  for (const auto& [name, reason] : origin.declined) info.declined.push_back(fmt::format("{}: {}", name, reason));
+  info.problem = origin.problem;
   return info;
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "device/choice.h"
 #include "engine/memory_plan.h"
 #include "engine/sizes.h"
 #include "graph/marks.h"
@@ -13,10 +14,15 @@ namespace jumar {
 
 // What serves a Program::Group.
 struct BoundKernel {
-  Binding binding;                       // empty if its outputs are
-  const Candidate* candidate = nullptr;  // null for a reference kernel or a subgraph
-  std::vector<std::string> declined;
-  std::string problem;
+  // Why it has this kernel.
+  struct Origin {
+    const Candidate* candidate = nullptr;  // null for a reference kernel or a subgraph
+    std::vector<Refusal> declined;
+    std::string problem;
+  };
+
+  Binding binding;  // empty if its outputs are
+  std::shared_ptr<const Origin> origin;
 };
 
 // A marked value, for a TapListener.

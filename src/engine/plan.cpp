@@ -177,7 +177,7 @@ class Execution {
       step.binding->run({inputs, outputs, address(step.scratch), pool_});
     } catch (const Error& error) {
       // The others name the node themselves.
-      if (parts_.kernels[program_.nodes[parts_.index_of(step)].group]->candidate == nullptr) throw;
+      if (parts_.kernels[program_.nodes[parts_.index_of(step)].group]->origin->candidate == nullptr) throw;
       rethrow_within(node.describe(), error);
     }
   }

@@ -16,6 +16,8 @@ namespace {
 // Neither holds weights or an arena of its own.
 constexpr size_t kMostPrograms = 8;
 constexpr size_t kMostPlans = 64;
+constexpr size_t kFewPlans = 8;
+constexpr size_t kMostPlanBytes = size_t{8} << 20;
 // Sizes that depend on data may agree by chance again and again. After so many surprises, the tape stops guessing.
 constexpr int kMostWrongGuesses = 12;
 
@@ -90,7 +92,35 @@ std::shared_ptr<const Plan> ProgramCache::find(const Request& request) {
   return plans_.back().plan;
 }
 
+// Before the next is bound, so that their large forms and its own are never in memory together.
+void ProgramCache::drop_replaced_plans() {
+  const auto is_replaced = [&](const Bound& bound) {
+    return std::ranges::count(knowledge_->programs, bound.plan->parts().program, &Prepared::program) == 0;
+  };
+  // All are freed after the lock.
+  std::vector<std::shared_ptr<const void>> forms;
+  std::vector<Bound> dropped;
+  std::unique_lock lock = lock_briefly(this);
+  if (std::ranges::any_of(plans_, is_replaced)) {
+    lock.unlock();
+    forms = resources_->weights.compact_forms();
+    std::ranges::copy(living_folds(*resources_), std::back_inserter(forms));
+    lock.lock();
+    std::ranges::copy_if(plans_, std::back_inserter(dropped), is_replaced);
+    std::erase_if(plans_, is_replaced);
+  }
+  spare_forms_.swap(forms);
+}
+
+// The sizes of a stage come from data, and seldom recur.
+bool ProgramCache::has_too_many_plans() const {
+  size_t bytes = 0;
+  for (const Bound& bound : plans_) bytes += bound.bytes;
+  return plans_.size() > (stage_ > 0 || bytes > kMostPlanBytes ? kFewPlans : kMostPlans);
+}
+
 std::shared_ptr<const Plan> ProgramCache::bind_and_keep(const Prepared& prepared, const Request& request, Shape lines) {
+  drop_replaced_plans();
   std::shared_ptr<const Plan> earlier;
   {
     const auto lock = lock_briefly(this);
@@ -98,21 +128,14 @@ std::shared_ptr<const Plan> ProgramCache::bind_and_keep(const Prepared& prepared
       if (bound->plan->parts().program == prepared.program) earlier = bound->plan;
     }
   }
+  const size_t heap_before = CountedHeap::bytes();
   Bound bound{request, bind(prepared.program, std::move(lines), earlier.get())};
-  std::vector<Bound> dropped;  // freed after the lock
+  bound.bytes = std::max(CountedHeap::bytes(), heap_before) - heap_before;
+  std::vector<Bound> oldest;  // freed after the lock
   const auto lock = lock_briefly(this);
-  // The plans of replaced programs go. The latest stays for now, so that this one's stages find its packed weights.
-  const auto is_wanted = [&](const Bound& other) {
-    return std::ranges::count(knowledge_->programs, other.plan->parts().program, &Prepared::program) > 0;
-  };
-  for (int64_t index = std::ssize(plans_) - 2; index >= 0; --index) {
-    if (is_wanted(plans_[index])) continue;
-    dropped.push_back(std::move(plans_[index]));
-    plans_.erase(plans_.begin() + index);
-  }
   plans_.push_back(bound);
-  if (plans_.size() > kMostPlans) {
-    dropped.push_back(std::move(plans_.front()));
+  while (has_too_many_plans()) {
+    oldest.push_back(std::move(plans_.front()));
     plans_.erase(plans_.begin());
   }
   return std::move(bound.plan);

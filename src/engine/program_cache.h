@@ -47,6 +47,7 @@ class ProgramCache {
   struct Bound {
     Request request;
     std::shared_ptr<const Plan> plan;
+    size_t bytes = 0;  // that it added to the heap
   };
   // It is replaced whole, by the thread whose turn it is to prepare.
   struct Knowledge {
@@ -62,6 +63,8 @@ class ProgramCache {
   static bool is_taken_by_value(const Knowledge& known, std::span<const Tensor> inputs, size_t index);
   static Request request_for(const Knowledge& known, std::span<const Tensor> inputs);
   std::shared_ptr<const Plan> find(const Request& request);
+  void drop_replaced_plans();
+  bool has_too_many_plans() const;
   std::shared_ptr<const Plan> bind_and_keep(const Prepared& prepared, const Request& request, Shape lines);
   Graph graph_for(const Knowledge& known, std::span<const Tensor> inputs, const Tape* tape) const;
   std::shared_ptr<const Program> prepare_for(Knowledge& known, std::span<const Tensor> inputs, const Request& request);
@@ -71,9 +74,11 @@ class ProgramCache {
   std::shared_ptr<Resources> resources_;
   bool is_nested_;
   int stage_;
-  // These two are under lock_briefly().
+  // These three are under lock_briefly().
   std::shared_ptr<const Knowledge> knowledge_;
   std::vector<Bound> plans_;  // the latest last
+  // Packed and folded weights of the plans that were dropped for the latest, whose stages are yet to be bound.
+  std::vector<std::shared_ptr<const void>> spare_forms_;
 };
 
 }  // namespace jumar

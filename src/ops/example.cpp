@@ -51,6 +51,11 @@ ValueId parse_input(std::string_view word, Example& example) {
   Builder builder(example.graph);
   const bool constant = word.starts_with(kConstant);
   if (constant) word.remove_prefix(kConstant.size());
+  std::optional<DataType> drawn_as;
+  if (const size_t arrow = word.find('>'); arrow != std::string_view::npos) {
+    drawn_as = parse_type(word.substr(0, arrow));
+    word.remove_prefix(arrow + 1);
+  }
   const size_t open = word.find_first_of("[{(");
   const size_t close = word.find_first_of("]})");
   require(open < close && close != std::string_view::npos, "'{}' is not a tensor such as f32[2,3]", word);
@@ -67,8 +72,9 @@ ValueId parse_input(std::string_view word, Example& example) {
   if (!kFloats.contains(element)) range = {0, element == DataType::boolean ? 1.0 : 9.0};
   if (close + 1 < word.size()) range = parse_numbers<double>(word.substr(close + 2));
   require(range.size() == 2, "'{}' must end in a range such as ~0,1", word);
-  Tensor tensor =
-      random_tensor({element, parse_numbers<int64_t>(inside)}, example.graph.values.size(), range[0], range[1]);
+  Tensor tensor = random_tensor({drawn_as.value_or(element), parse_numbers<int64_t>(inside)},
+                                example.graph.values.size(), range[0], range[1])
+                      .cast(element);
   if (constant) return builder.constant(std::move(tensor));
   example.inputs.push_back(tensor);
   return builder.input(fmt::format("x{}", example.graph.inputs.size()), tensor.type());

@@ -7,6 +7,7 @@
 // After the operator's name come, split by spaces:
 //   f32[2,3]      an input of seeded random numbers: from -1 to 1, or 0 to 9 for integers, or in the range after "~"
 //   const:f32[2]  the same, but known when the plan is made, as weights are
+//   f16>f32[2]    numbers of the first type, converted to the second
 //   i64{1,2}      a constant list; i64(1) is a constant scalar
 //   _             an omitted input
 //   name=value    an attribute: 1, 1.5, text, [1,2] or [1.5,2]. "opset" and "outputs" (a count) are not attributes.

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <deque>
-#include <map>
 #include <mutex>
 #include <shared_mutex>
+#include <unordered_map>
 
 #include "base/text.h"
 
@@ -19,7 +19,7 @@ constexpr const char* kPluginAdvice =
 struct Registry {
   std::shared_mutex mutex;    // a custom operator may come while other threads plan
   std::deque<Operator> rows;  // also those that were replaced, which a plan may still point at
-  std::map<std::string_view, const Operator*> by_name;
+  std::unordered_map<std::string_view, const Operator*> by_name;
 };
 
 Registry& registry() {
@@ -101,6 +101,7 @@ std::vector<const Operator*> all_operators() {
   std::vector<const Operator*> all;
   const std::shared_lock lock(registry().mutex);
   for (const auto& [name, row] : registry().by_name) all.push_back(row);
+  std::ranges::sort(all, {}, &Operator::name);
   return all;
 }
 

@@ -21,14 +21,15 @@ class Matrices {
   std::vector<float> multiply(Isa isa, ThreadPool& pool) const {
     const auto survey =
         std::make_shared<WeightSurvey>(survey_balanced({b.data(), shape.columns, shape.depth, 1, true}, isa));
-    const PairedProduct product(shape, survey, isa, pool.size());
+    const PairedProduct product(shape, survey, isa);
+    const PairedProduct::RowCut cut = product.cut_rows(shape.rows, pool.size());
     const GuardedMemory packed(product.packed_count() * sizeof(float), Flush::end);
-    const GuardedMemory scratch(product.scratch_count() * sizeof(float), Flush::end);
+    const GuardedMemory scratch(cut.scratch_count() * sizeof(float), Flush::end);
     auto* const weights = reinterpret_cast<float*>(packed.data());
     std::vector<float> c(shape.rows * shape.columns);
     product.pack({b.data(), shape.columns, 1}, weights, pool);
     product.run({.a = a.data(), .a_pitch = shape.depth, .packed = weights, .c = c.data(), .c_pitch = shape.columns},
-                reinterpret_cast<float*>(scratch.data()), pool);
+                cut, reinterpret_cast<float*>(scratch.data()), pool);
     return c;
   }
 

@@ -1,13 +1,15 @@
-"""A Llama of 135M seeded weights, with SmolLM2's sizes, as PyTorch exports it with its cache as inputs and outputs."""
+"""A Llama of 135M weights, as PyTorch exports it in float32 with its cache as inputs and outputs."""
 
 from pathlib import Path
 from typing import Any
 
+TRAINED = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LAYERS, KEY_HEADS, HEAD_SIZE = 30, 3, 64
 CACHE_NAMES = [f"{part}{layer}" for layer in range(LAYERS) for part in ("keys", "values")]
 
 
-def export_llama(path: Path) -> None:
+def export_llama(path: Path, is_trained: bool) -> None:
+    """With SmolLM2's weights, which were published in bfloat16, or with seeded ones that need all 32 bits."""
     import torch
     import transformers
 
@@ -24,7 +26,8 @@ def export_llama(path: Path) -> None:
     class Decoder(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         def __init__(self) -> None:
             super().__init__()
-            self.model = transformers.LlamaForCausalLM(config)
+            llama = transformers.LlamaForCausalLM
+            self.model = llama.from_pretrained(TRAINED, dtype=torch.float32) if is_trained else llama(config)
 
         def forward(self, tokens: Any, mask: Any, past: list[Any]) -> list[Any]:
             cache = transformers.DynamicCache(config=config)

@@ -47,7 +47,7 @@ std::optional<Symptom> replanning(const SteadyState& steady) {
   }
   if (count < kFewestOccurrences) return std::nullopt;
   return Symptom{planning.seconds(),
-                 fmt::format("The last {} runs needed {} new plans. A model keeps the plans of its latest 64 input "
+                 fmt::format("The last {} runs needed {} new plans. A model keeps the plans of at most 64 input "
                              "shapes, and any other shape is planned again.",
                              steady.runs, count)};
 }

@@ -253,7 +253,7 @@ class ChainBinder {
     Tensor output = Tensor::placeholder({DataType::float32, {1, rows.count(), width.output, layer.channels}});
     if (node.input(kResidualInput) != kNoValue) inputs[kResidualInput] = output;
     Choice choice =
-        choose_kernel({{node, inputs, {&output, 1}}, problem_.isa, 1, problem_.weights, {}, problem_.sizes_vary});
+        choose_kernel({{node, inputs, {&output, 1}}, problem_.isa, 1, problem_.weights, {}, problem_.sizes});
     if (choice.candidate == nullptr) return std::nullopt;
 
     const Binding& inner = choice.binding;

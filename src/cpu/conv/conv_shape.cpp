@@ -37,4 +37,14 @@ std::optional<ConvShape> conv_shape(const Call& call) {
                    .rank = window.rank()};
 }
 
+bool keeps_filters(const Problem& problem, const ConvShape& shape, int64_t count) {
+  constexpr int64_t kLongSequence = 1024;
+  return problem.sizes == Variation::none || shape.rank > 1 || count < 1 << 17 || shape.output_pixels() < kLongSequence;
+}
+
+bool keeps_transformed_filters(const Problem& problem, const ConvShape& shape, int64_t count) {
+  return keeps_filters(problem, shape, count) &&
+         (problem.sizes == Variation::none || shape.rank > 1 || count < 1 << 20);
+}
+
 }  // namespace jumar::cpu

@@ -49,4 +49,10 @@ ConvShape with_outputs(ConvShape shape, int64_t length);
 std::optional<ConvShape> conv_shape(const Call& call);
 inline constexpr const char* kNoConvShape = "the input is empty or has more than three spatial axes";
 
+// Whether to keep `count` floats of packed filters, or to pack them on each run. Beside the plain ones, a vocoder's
+// would triple its memory, and along a long sequence the packing costs little.
+bool keeps_filters(const Problem& problem, const ConvShape& shape, int64_t count);
+// The same for filters that a transform has enlarged. The largest come from memory no faster than they are made.
+bool keeps_transformed_filters(const Problem& problem, const ConvShape& shape, int64_t count);
+
 }  // namespace jumar::cpu

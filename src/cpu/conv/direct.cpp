@@ -40,7 +40,7 @@ struct DirectConv {
   BlockedProduct product;
   PackedWeights weights;
   Epilogue epilogue;
-  std::vector<int32_t> rows;  // empty for a pointwise convolution
+  std::vector<int32_t> rows;  // empty where the windows start at each pixel in turn
   size_t padded_offset;
 
   void operator()(const Operands& operands) const {
@@ -61,6 +61,11 @@ struct DirectConv {
   }
 };
 
+std::vector<int32_t> scattered_rows(const ConvShape& shape) {
+  const bool is_one_line = shape.output_pixels() == shape.width.output && shape.width.stride == 1;
+  return shape.is_pointwise() || is_one_line ? std::vector<int32_t>() : first_taps(shape);
+}
+
 bool pairs(const Problem& problem, const ConvShape& shape) {
   return shape.taps() == 1 && shape.groups == 1 && !shape.is_padded() &&
          pairs_well(problem, {shape.output_pixels(), shape.output_channels, shape.input_channels}, true);
@@ -79,7 +84,7 @@ Binding bind_direct(const Problem& problem) {
   if (pixels > INT32_MAX) return decline("the padded input has more than 2^31 pixels");
   if (problem.variant.empty() && pairs(problem, *shape)) {
     const PairedShape paired{shape->output_pixels(), shape->output_channels, shape->input_channels};
-    return bind_paired(problem, paired, true, shape->is_pointwise() ? std::vector<int32_t>() : first_taps(*shape));
+    return bind_paired(problem, paired, true, scattered_rows(*shape));
   }
 
   const BlockedProduct product(product_shape(*shape), problem.isa, problem.threads);
@@ -92,13 +97,9 @@ Binding bind_direct(const Problem& problem) {
       [product, taps = shape->taps()](const float* source, float* packed, ThreadPool& pool) {
         pack_filters(product, taps, source, packed, pool);
       },
-      binding);
-  binding.run = DirectConv{*shape,
-                           product,
-                           std::move(weights),
-                           Epilogue(problem),
-                           shape->is_pointwise() ? std::vector<int32_t>() : first_taps(*shape),
-                           padded_offset};
+      binding, keeps_filters(problem, *shape, product.packed_count()));
+  binding.run =
+      DirectConv{*shape, product, std::move(weights), Epilogue(problem), scattered_rows(*shape), padded_offset};
   return binding;
 }
 

@@ -27,10 +27,10 @@ class FftConv {
             fmt::format("fft {} {}x{}x{} of {}", kernels_->lanes, tiling.depth.points(), tiling.height.points(),
                         tiling.width.points(), tiling.depth.conv.kernel),
             product_.filter_floats(),
-            [this](const float* source, float* packed, ThreadPool& pool) {
-              product_.pack_filters(source, packed, pool);
+            [product = product_](const float* source, float* packed, ThreadPool& pool) {
+              product.pack_filters(source, packed, pool);
             },
-            binding),
+            binding, keeps_transformed_filters(problem, shape, product_.filter_floats())),
         epilogue_(problem) {
     const int64_t plane_floats = tiling.height.points() * tiling.width.points() * strip_pitch();
     const int64_t across = tiling.width.tiles();
@@ -222,7 +222,7 @@ Binding bind_fft(const Problem& problem) {
   if (!shape) return decline(kNoConvShape);
   if (const char* obstacle = fft_obstacle(*shape)) return decline(obstacle);
   if (!problem.input(kWeightsInput).has_data()) return decline("the weights are not constant");
-  const auto choice = (problem.sizes_vary ? choose_lasting_fft_tiling : choose_fft_tiling)(
+  const auto choice = (problem.sizes == Variation::certain ? choose_lasting_fft_tiling : choose_fft_tiling)(
       *shape, kernels::kernels_for<kernels::FftKernels>(problem.isa).lanes);
   if (!choice) return decline("its spectra would be too large");
   if (!is_chosen && !choice->is_fastest) return decline("no tile would be faster than the other kernels");

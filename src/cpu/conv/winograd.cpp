@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "cpu/conv/winograd_filters.h"
 #include "cpu/conv/winograd_tiling.h"
 #include "cpu/guard/tile_guard.h"
 #include "cpu/product/blocked_product.h"
@@ -61,11 +62,6 @@ std::vector<PointSeries> point_series(const WinogradTiling& tiling, int64_t chan
   return series;
 }
 
-double tap_weight(const TileAxis& axis, int point, int64_t phase, int64_t tap) {
-  if (tap % axis.conv.stride != phase) return 0;
-  return kernels::WinogradPoints{axis.points}.filter_weight(point, static_cast<int>(tap / axis.conv.stride), axis.taps);
-}
-
 class WinogradConv {
  public:
   WinogradConv(const Problem& problem, const ConvShape& shape, const WinogradTiling& tiling, Binding& binding)
@@ -75,16 +71,25 @@ class WinogradConv {
         gemm_(&kernels::kernels_for<kernels::GemmKernels>(problem.isa)),
         transforms_(&kernels::kernels_for<kernels::WinogradKernels>(problem.isa)),
         points_(point_series(tiling, channels_)),
+        filters_(tiling, channels_, *gemm_),
         epilogue_(problem) {
     const int64_t products = tiling.height.products() * tiling.width.products();
     const BlockedProduct columns({1, shape.output_channels, products * channels_}, problem.isa, 1);
     panels_ = columns.panels();
-    weights_.emplace(
-        problem, kWeightsInput,
-        fmt::format("winograd {}/{} {}/{} {}", tiling.height.outputs, shape.height.stride, tiling.width.outputs,
-                    shape.width.stride, columns.layout()),
-        columns.packed_count(),
-        [this](const float* source, float* packed, ThreadPool& pool) { pack_filters(source, packed, pool); }, binding);
+    const bool is_kept = keeps_transformed_filters(problem, shape, columns.packed_count());
+    if (is_kept || tiles_ > shape.output_channels) {  // whichever is smaller is held whole: filters or input
+      const auto pack = [filters = filters_, panels = panels_](const float* source, float* packed, ThreadPool& pool) {
+        pool.parallel_for(std::ssize(panels), [&](int64_t index, int) {
+          filters.transform(source, panels[index], packed + panels[index].packed_offset);
+        });
+      };
+      const std::string layout = fmt::format("winograd {}/{} {}/{} {}", tiling.height.outputs, shape.height.stride,
+                                             tiling.width.outputs, shape.width.stride, columns.layout());
+      weights_.emplace(problem, kWeightsInput, layout, columns.packed_count(), pack, binding, is_kept);
+    } else {
+      panel_floats_ = columns.depth() * panels_[0].width;
+      panels_offset_ = reserve_scratch(binding, problem.threads * panel_floats_);
+    }
     cut_blocks(columns.packed_count(), problem.threads);
     input_offset_ = reserve_scratch(binding, (shares_input_ ? blocks_ : problem.threads) * block_floats());
     sums_offset_ = reserve_scratch(binding, problem.threads * tiling.points() * sums_stride_);
@@ -100,7 +105,8 @@ class WinogradConv {
 
   // Calls `measure` only if it streams_input().
   void operator()(const Operands& operands, MeasurePixels measure) const {
-    const Run run{operands, weights_->get(operands), epilogue_.bind(operands)};
+    const Run run{operands, epilogue_.bind(operands)};
+    const float* const weights = weights_ ? weights_->get(operands) : nullptr;
     float* const transformed = scratch_at(operands, input_offset_);
     if (!shares_input_) {
       operands.pool.parallel_for(blocks_, [&](int64_t block, int worker) {
@@ -112,7 +118,7 @@ class WinogradConv {
         for (const Panel& panel : panels_) {
           // The last panel's sums take the place of the point before, which is used up and still in the cache.
           const bool is_last = &panel == &panels_.back() && sums_stride_ <= input_stride_;
-          finish_block(run, block, own, panel,
+          finish_block(run, block, own, panel, weights + panel.packed_offset,
                        is_last ? Sums{own - input_stride_, input_stride_} : sums_of(run, worker));
         }
       });
@@ -123,16 +129,21 @@ class WinogradConv {
                       transformed + tile / block_tiles_ * block_floats() + tile % block_tiles_ * tile_pitch_);
     });
     const int64_t panel_count = std::ssize(panels_);
-    operands.pool.parallel_for(blocks_ * panel_count, [&](int64_t task, int worker) {
-      const int64_t block = task / panel_count;
-      finish_block(run, block, transformed + block * block_floats(), panels_[task % panel_count], sums_of(run, worker));
+    const int64_t blocks_at_once = weights_ ? 1 : blocks_;
+    operands.pool.parallel_for(blocks_ / blocks_at_once * panel_count, [&](int64_t task, int worker) {
+      const Panel& panel = panels_[task % panel_count];
+      float* const own = scratch_at(operands, panels_offset_) + worker * panel_floats_;
+      if (!weights_) filters_.transform(operands.input(kWeightsInput), panel, own);
+      for (int64_t block = task / panel_count; block < task / panel_count + blocks_at_once; ++block) {
+        finish_block(run, block, transformed + block * block_floats(), panel,
+                     weights_ ? weights + panel.packed_offset : own, sums_of(run, worker));
+      }
     });
   }
 
  private:
   struct Run {
     const Operands& operands;
-    const float* weights;
     Epilogue::Bound epilogue;
   };
 
@@ -190,46 +201,12 @@ class WinogradConv {
     int64_t target = weight_count * kFloatBytes <= 2 * level2 ? std::clamp<int64_t>(fitting, 18, 36) : 64;
     blocks_ = divide_up(tiles_, target);
     // With few blocks, threads share one transformed input and divide the panels.
-    shares_input_ = threads > 1 && blocks_ < 2 * threads && std::ssize(panels_) >= threads;
+    shares_input_ = !weights_ || (threads > 1 && blocks_ < 2 * threads && std::ssize(panels_) >= threads);
     if (!shares_input_) blocks_ = std::min(round_up(blocks_, threads), tiles_);
     block_tiles_ = divide_up(tiles_, blocks_);
     blocks_ = divide_up(tiles_, block_tiles_);
     input_stride_ = point_stride(block_tiles_ * tile_pitch_);
     sums_stride_ = point_stride(block_tiles_ * panels_[0].width);
-  }
-
-  // Makes [panel][point][phase][input channel][width]. For one input channel that is a small matrix product: the
-  // Kronecker product of the two axes' G, times the taps.
-  void pack_filters(const float* source, float* packed, ThreadPool& pool) const {
-    const auto& [height, width] = tiling_;
-    const int64_t taps = height.conv.kernel * width.conv.kernel;
-    std::vector<float> transform;
-    for (int point = 0; point < tiling_.points(); ++point) {
-      for (int phase = 0; phase < tiling_.phases(); ++phase) {
-        if (!tiling_.uses(point, phase)) continue;
-        for (int64_t tap = 0; tap < taps; ++tap) {
-          transform.push_back(static_cast<float>(
-              tap_weight(height, point / width.points, phase / width.phases, tap / width.conv.kernel) *
-              tap_weight(width, point % width.points, phase % width.phases, tap % width.conv.kernel)));
-        }
-      }
-    }
-    pool.parallel_for(std::ssize(panels_), [&](int64_t index, int) {
-      const Panel& panel = panels_[index];
-      alignas(kAlignment) float filters[4 * kMostPoints * kMostPoints * kChunk];
-      for (int64_t channel = 0; channel < channels_; ++channel) {
-        gemm_->pack({source + (panel.column * channels_ + channel) * taps, 1, channels_ * taps}, taps, panel.columns,
-                    filters);
-        gemm_->multiply({.a = transform.data(),
-                         .a_pitch = taps,
-                         .segment_length = taps,
-                         .b = filters,
-                         .c = packed + panel.packed_offset + channel * panel.width,
-                         .c_pitch = channels_ * panel.width,
-                         .rows = std::ssize(transform) / taps,
-                         .columns = panel.width});
-      }
-    });
   }
 
   void transform_input(const Operands& operands, int64_t tile, float* target) const {
@@ -284,8 +261,8 @@ class WinogradConv {
     }
   }
 
-  void finish_block(const Run& run, int64_t block, const float* transformed, const Panel& panel, Sums sums) const {
-    const float* weights = run.weights + panel.packed_offset;
+  void finish_block(const Run& run, int64_t block, const float* transformed, const Panel& panel, const float* weights,
+                    Sums sums) const {
     int64_t point = 0;
     for (const auto& [phases, count] : points_) {
       const int64_t depth = std::ssize(phases) * channels_;
@@ -359,9 +336,12 @@ class WinogradConv {
   const kernels::GemmKernels* gemm_;
   const kernels::WinogradKernels* transforms_;
   std::vector<PointSeries> points_;
+  WinogradFilters filters_;
   Epilogue epilogue_;
   std::vector<Panel> panels_;
-  std::optional<PackedWeights> weights_;
+  std::optional<PackedWeights> weights_;  // without them, a worker transforms each panel that it needs
+  int64_t panel_floats_ = 0;
+  size_t panels_offset_ = 0;
 
   int64_t blocks_ = 0;
   int64_t block_tiles_ = 0;
@@ -397,7 +377,7 @@ Binding bind_winograd(const Problem& problem) {
   const std::optional<ConvShape> shape = conv_shape(problem);
   if (const char* reason = obstacle(problem, shape)) return decline(reason);
   const int64_t lanes = kernels::kernels_for<kernels::GemmKernels>(problem.isa).lanes;
-  std::optional<WinogradTiling> tiling = (problem.sizes_vary ? choose_lasting_tiling : choose_tiling)(*shape, lanes);
+  std::optional<WinogradTiling> tiling = choose_tiling(*shape, lanes, problem.sizes);
   if (!problem.variant.empty()) {
     for (const WinogradTiling& other : other_tilings(*shape, lanes)) {
       if (variant_name(other) == problem.variant) tiling = other;

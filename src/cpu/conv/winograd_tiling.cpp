@@ -28,6 +28,8 @@ constexpr size_t kOtherTilings = 4;
 // Of a tile along one axis. Longer ones round too coarsely.
 constexpr int64_t kMostOutputs = 6;
 constexpr int64_t kDeepFilters = 1 << 19;  // weights
+// Of one layer's transformed filters, where the plain ones and other forms may be beside them.
+constexpr int64_t kMostOpenFloats = 7 << 20;
 
 double product_cost(double rows, double weights) {
   const double arithmetic = rows * weights;
@@ -82,6 +84,30 @@ std::vector<WinogradTiling> cheapest_tilings(const ConvShape& shape, int64_t lan
   return tilings;
 }
 
+int64_t filter_floats(const ConvShape& shape, const WinogradTiling& tiling) {
+  return shape.input_channels * shape.output_channels * tiling.height.products() * tiling.width.products();
+}
+
+// The better of the tiles that suit one or two typical sizes.
+std::optional<WinogradTiling> lasting_tiling(const ConvShape& shape, int64_t lanes) {
+  // Deep filters meet small pictures, and their forms for large tiles would be most of a model's memory.
+  const bool is_deep = shape.taps() * shape.input_channels * shape.output_channels > kDeepFilters;
+  const Shape lengths = shape.rank == 1 ? Shape{1024} : is_deep ? Shape{8} : Shape{16, 60};
+  // The direct kernel keeps a form of its own. Along a sequence, it must be much faster to be worth that.
+  double least = (shape.rank == 1 ? 2 : kUsualLimit) * direct_cost(shape, lanes);
+  std::optional<WinogradTiling> best;
+  for (const int64_t length : lengths) {
+    const std::optional<WinogradTiling> typical = choose_tiling(with_outputs(shape, length), lanes);
+    if (!typical) continue;
+    const WinogradTiling own{{shape.height, typical->height.outputs}, {shape.width, typical->width.outputs}};
+    if (const double cost = tiling_cost(shape, own, lanes); cost < least) {
+      least = cost;
+      best = own;
+    }
+  }
+  return best;
+}
+
 }  // namespace
 
 TileAxis::TileAxis(const ConvAxis& axis, int tile_outputs)
@@ -92,27 +118,13 @@ TileAxis::TileAxis(const ConvAxis& axis, int tile_outputs)
       points(outputs + taps - 1),
       tiles(divide_up(axis.output, outputs)) {}
 
-std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, int64_t lanes) {
-  const std::vector<WinogradTiling> tilings = cheapest_tilings(shape, lanes, kUsualLimit);
-  return tilings.empty() ? std::nullopt : std::optional(tilings[0]);
-}
-
-std::optional<WinogradTiling> choose_lasting_tiling(const ConvShape& shape, int64_t lanes) {
-  // Deep filters meet small pictures, and their forms for large tiles would be most of a model's memory.
-  const bool is_deep = shape.taps() * shape.input_channels * shape.output_channels > kDeepFilters;
-  const int64_t side = shape.rank == 1 ? 32 : 1;
-  std::optional<WinogradTiling> best;
-  bool may_be_direct = false;
-  for (const int64_t length : {is_deep ? 8 : 16, is_deep ? 12 : 60}) {
-    const std::optional<WinogradTiling> typical = choose_tiling(with_outputs(shape, length * side), lanes);
-    may_be_direct = may_be_direct || !typical;
-    if (!typical) continue;
-    const WinogradTiling own{{shape.height, typical->height.outputs}, {shape.width, typical->width.outputs}};
-    if (!best || tiling_cost(shape, own, lanes) < tiling_cost(shape, *best, lanes)) best = own;
+std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, int64_t lanes, Variation sizes) {
+  if (sizes == Variation::certain || (sizes == Variation::possible && shape.rank == 1))
+    return lasting_tiling(shape, lanes);
+  for (const WinogradTiling& tiling : cheapest_tilings(shape, lanes, kUsualLimit)) {
+    if (sizes == Variation::none || filter_floats(shape, tiling) <= kMostOpenFloats) return tiling;
   }
-  return best && may_be_direct && tiling_cost(shape, *best, lanes) >= kUsualLimit * direct_cost(shape, lanes)
-             ? std::nullopt
-             : best;
+  return std::nullopt;
 }
 
 std::vector<WinogradTiling> other_tilings(const ConvShape& shape, int64_t lanes) {

@@ -38,10 +38,9 @@ struct WinogradTiling {
   }
 };
 
-// The cheapest tiling, or nothing if the direct kernel would be as fast.
-std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, int64_t lanes);
-// For a layer whose sizes vary. Each tile has its own packed filters, so this takes one of two whatever the sizes.
-std::optional<WinogradTiling> choose_lasting_tiling(const ConvShape& shape, int64_t lanes);
+// The cheapest tiling, or nothing if the direct kernel would be as fast. Each tile has its own packed filters, so where
+// sizes vary it is one of two at most.
+std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, int64_t lanes, Variation sizes = Variation::none);
 // The next cheapest few, as far as the cost model might be wrong about them.
 std::vector<WinogradTiling> other_tilings(const ConvShape& shape, int64_t lanes);
 

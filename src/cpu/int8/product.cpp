@@ -112,11 +112,12 @@ class Rows {
 class Product {
  public:
   Product(const Problem& problem, const ConvShape& shape, const TapRuns& runs,
-          const kernels::IntegerProductKernels& kernels, kernels::IntegerProduct kernel, Binding& binding)
+          const kernels::IntegerProductKernels& kernels, kernels::IntegerProduct kernel, const IntegerWeights& weights,
+          Binding& binding)
       : multiply_(kernel.multiply),
         shape_(shape),
         rows_(problem, shape, runs, kernel.form, binding),
-        weights_(problem, shape, runs, kernels, kernel.form),
+        weights_(weights),
         requantization_(problem, weights_, binding),
         initial_offset_(reserve_scratch(binding, weights_.slots)),
         row_sums_offset_(reserve_scratch(binding, weights_.zeros.empty() ? 0 : shape.groups * shape.output_pixels())) {
@@ -200,7 +201,7 @@ class Product {
   void (*multiply_)(const kernels::IntegerPanel&);
   ConvShape shape_;
   Rows rows_;
-  IntegerWeights weights_;
+  const IntegerWeights& weights_;
   Requantization requantization_;
   size_t initial_offset_;
   size_t row_sums_offset_;
@@ -208,31 +209,59 @@ class Product {
   bool is_threaded_;
 };
 
-ConvShape linear_shape(const Problem& problem) {
+std::optional<ConvShape> integer_shape(const Problem& problem) {
+  if (problem.node().op == kIntegerConv) return conv_shape(problem);
   const int64_t columns = problem.output(0).dim(-1);
-  return {problem.output(0).count() / columns, 1, problem.input(0).dim(-1), columns};
+  return ConvShape{problem.output(0).count() / columns, 1, problem.input(0).dim(-1), columns};
 }
 
-Binding bind_product(const Problem& problem) {
-  const std::optional<ConvShape> shape =
-      problem.node().op == kIntegerConv ? conv_shape(problem) : linear_shape(problem);
+// For the sizes that the direct kernel does not take, what `problem` gets in its place.
+std::optional<Binding> other_binding(const Problem& problem, const std::optional<ConvShape>& shape) {
   if (!shape) return decline(kNoConvShape);
   if (extent_pixels(*shape) > INT32_MAX) return decline("the padded input has more than 2^31 pixels");
   const int64_t depth = problem.value(kWeightsInput).count() / shape->output_channels;
   if (depth == 0 || depth > kDeepestIntegerProduct) return decline("the depth is zero, or its sums could overflow");
   if (suits_integer_winograd(problem, *shape)) return bind_integer_winograd(problem, *shape);
+  return std::nullopt;
+}
 
-  const auto& kernels = kernels::kernels_for<kernels::IntegerProductKernels>(problem.isa);
-  const bool is_depthwise = shape->groups > 1 && shape->is_depthwise();
-  kernels::IntegerProduct kernel = is_depthwise ? kernels.depthwise : kernels.dense();
-  if (kernel.form == Form::byte_pairs && !has_few_large_pairs(problem, *shape)) kernel = kernels.widened;
-  Binding binding{.note = is_depthwise                      ? "depthwise"
-                          : kernel.form == Form::widened    ? "widened to 16 bits"
-                          : kernel.form == Form::byte_pairs ? "pairs of bytes"
-                                                            : "dot products",
-                  .packed_inputs = operand_bit(kWeightsInput) | operand_bit(kWeightZeros)};
-  binding.run = Product(problem, *shape, tap_runs(*shape), kernels, kernel, binding);
-  return binding;
+class IntegerKernel : public Kernel {
+ public:
+  IntegerKernel(const Problem& problem, const ConvShape& shape)
+      : kernels_(kernels::kernels_for<kernels::IntegerProductKernels>(problem.isa)),
+        kernel_(choose_form(problem, shape)),
+        weights_(problem, shape, tap_runs(shape), kernels_, kernel_.form) {}
+
+  Binding bind(const Problem& problem) const override {
+    const std::optional<ConvShape> shape = integer_shape(problem);
+    if (std::optional<Binding> other = other_binding(problem, shape)) return std::move(*other);
+    Binding binding{.note = kernel_.form == Form::depthwise    ? "depthwise"
+                            : kernel_.form == Form::widened    ? "widened to 16 bits"
+                            : kernel_.form == Form::byte_pairs ? "pairs of bytes"
+                                                               : "dot products",
+                    .packed_inputs = operand_bit(kWeightsInput) | operand_bit(kWeightZeros),
+                    .kernel = shared_from_this()};
+    Product product(problem, *shape, tap_runs(*shape), kernels_, kernel_, weights_, binding);
+    binding.run = std::move(product);
+    return binding;
+  }
+
+ private:
+  kernels::IntegerProduct choose_form(const Problem& problem, const ConvShape& shape) const {
+    if (shape.groups > 1 && shape.is_depthwise()) return kernels_.depthwise;
+    const kernels::IntegerProduct dense = kernels_.dense();
+    return dense.form == Form::byte_pairs && !has_few_large_pairs(problem, shape) ? kernels_.widened : dense;
+  }
+
+  const kernels::IntegerProductKernels& kernels_;
+  kernels::IntegerProduct kernel_;
+  IntegerWeights weights_;
+};
+
+Binding bind_product(const Problem& problem) {
+  const std::optional<ConvShape> shape = integer_shape(problem);
+  if (std::optional<Binding> other = other_binding(problem, shape)) return std::move(*other);
+  return std::make_shared<const IntegerKernel>(problem, *shape)->bind(problem);
 }
 
 // The scales of quantised outputs are powers of two, so that no step rounds but those that must.

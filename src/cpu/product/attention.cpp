@@ -24,6 +24,7 @@ constexpr int64_t kTileQueries = 24;
 constexpr int64_t kBlockKeys = 256;
 // Packing a block of keys costs about as much as four queries do, which this many make small.
 constexpr int64_t kTaskQueries = 384;
+constexpr int64_t kMostDotQueries = 2;
 // Below this many multiplications, a second thread costs more than it saves.
 constexpr int64_t kThreadedWork = int64_t{1} << 17;
 
@@ -110,6 +111,22 @@ class Attention {
     });
   }
 
+  // With the keys where they lie.
+  void multiply_by_dots(const Block& queries, kernels::Strided<const float> keys, const Block& scores) const {
+    for (int64_t row = 0; row < queries.rows; ++row) {
+      float* const line = scores.data + row * scores.pitch;
+      std::fill(line + scores.columns, line + round_up(scores.columns, gemm_->lanes), 0.0F);
+      gemm_->multiply_by_dots({.a = keys.data,
+                               .a_pitch = keys.column_stride,
+                               .segment_length = queries.columns,
+                               .b = queries.data + row * queries.pitch,
+                               .c = line,
+                               .c_pitch = 1,
+                               .rows = scores.columns,
+                               .columns = 1});
+    }
+  }
+
   void apply_masks(const Operands& operands, int64_t matrix, int64_t query, int64_t key, const Block& scores) const {
     size_t input = AttentionForm::kFirstMaskInput;
     for (const auto& [kind, value, view] : form_.masks) {
@@ -137,21 +154,27 @@ class Attention {
     const float* const value_matrix = operands.input(2) + form_.value.start(matrix);
     float* const output_matrix = operands.output(0) + form_.output.start(matrix);
     const int64_t tile_rows = std::min(kTileQueries, even_part(rows, kTileQueries, gemm_->tile_rows));
+    const bool takes_dots = rows <= kMostDotQueries && form_.key.row_stride == 1;
+    const bool are_values_packed = form_.value_depth == gemm_->panel_vectors * gemm_->lanes &&
+                                   form_.value.row_stride == form_.value_depth && form_.value.column_stride == 1;
 
     for (int64_t key = 0; key < form_.keys; key += block_keys_) {
       const int64_t keys = std::min(block_keys_, form_.keys - key);
-      pack(corner(key_matrix, form_.key, 0, key), form_.depth, keys, packed_keys);
-      pack(corner(value_matrix, form_.value, key, 0), keys, form_.value_depth, packed_values);
+      const kernels::Strided<const float> own_keys = corner(key_matrix, form_.key, 0, key);
+      const kernels::Strided<const float> values = corner(value_matrix, form_.value, key, 0);
+      if (!takes_dots) pack(own_keys, form_.depth, keys, packed_keys);
+      if (!are_values_packed) pack(values, keys, form_.value_depth, packed_values);
       for (int64_t row = 0; row < rows; row += tile_rows) {
         const int64_t query = first_query + row;
         const Block scores{tile, std::min(tile_rows, rows - row), keys, block_keys_};
         const Block own_queries = rows_of(queries, row, scores.rows);
         const kernels::RunningSoftmax running{peaks + row, sums + row, rows_of(weighted, row, scores.rows)};
         if (key == 0) kernels_->gather(corner(query_matrix, form_.query, query, 0), form_.scale, own_queries);
-        multiply(own_queries, packed_keys, scores, false);
+        takes_dots ? multiply_by_dots(own_queries, own_keys, scores)
+                   : multiply(own_queries, packed_keys, scores, false);
         apply_masks(operands, matrix, query, key, scores);
         kernels_->exponentiate(scores, running, key == 0);
-        multiply(scores, packed_values, running.weighted, key > 0);
+        multiply(scores, are_values_packed ? values.data : packed_values, running.weighted, key > 0);
         if (key + keys < form_.keys) continue;
         kernels_->normalize(running, form_.nan_as_zero, corner(output_matrix, form_.output, query, 0));
       }
@@ -182,6 +205,9 @@ constexpr std::string_view kAttentionTests[] = {
     // Three heads, side by side in the rows of their projections.
     "jumar.Attention f32[53,21] f32[37,21] f32[37,57] sizes=[3,53,37,7,19] query=[0,21,1,3,7] key=[0,1,21,3,7] "
     "value=[0,57,1,3,19] output=[0,57,1,3,19] shape=[53,57] scale=0.7",
+    // A token's queries, with a cache that is read in place.
+    "jumar.Attention f32[4,19] f32[2,263,19] f32[2,263,64] sizes=[2,2,263,19,64] query=[0,19,1,2,38] "
+    "key=[0,1,19,2,4997] value=[0,64,1,2,16832] output=[0,64,1,2,128] shape=[4,64]",
     // Several blocks of keys, with scores so far apart that the peak matters, and both kinds of mask.
     "jumar.Attention f32[29,3]~-3,3 f32[3,531]~-3,3 f32[531,70] f32[29,531] bool[531]~0,1 sizes=[1,29,531,3,70] "
     "query=[0,3,1] key=[0,531,1] value=[0,70,1] output=[0,70,1] shape=[29,70] mask_kinds=[0,2] "

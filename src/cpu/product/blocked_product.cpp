@@ -26,20 +26,17 @@ void activate_panel(const ProductOperands& operands, const BlockedProduct::Panel
 }  // namespace
 
 int64_t longest_slice(int64_t width) {
-  // A sum's rounding error grows with its length, and a larger cache must not give a worse answer.
-  constexpr int64_t kLongestSum = 2048;
   // The slice in use and the one being prefetched take half of L2.
   return std::clamp<int64_t>(cache_sizes().level2 / 4 / (width * kFloatBytes), 64, kLongestSum);
 }
 
 BlockedProduct::BlockedProduct(const ProductShape& shape, Isa isa, int threads)
     : kernels_(&kernels::kernels_for<kernels::GemmKernels>(isa)),
-      rows_(shape.rows),
       depth_(shape.segment_length * std::ssize(shape.segments)),
       segments_(shape.segments) {
   cut_columns(shape);
   cut_depth(shape);
-  cut_rows(threads);
+  cut_ = cut_rows(shape.rows, threads);
 }
 
 void BlockedProduct::cut_columns(const ProductShape& shape) {
@@ -76,18 +73,18 @@ void BlockedProduct::cut_depth(const ProductShape& shape) {
   }
 }
 
-void BlockedProduct::cut_rows(int threads) {
+BlockedProduct::RowCut BlockedProduct::cut_rows(int64_t rows, int threads) const {
   const bool weights_fit = packed_count_ * kFloatBytes <= cache_sizes().level2 / 2;
   const int64_t row_work = depth_ * panels_[0].width;
   const int64_t target = weights_fit ? std::clamp(kTaskWork / row_work, kFewRows, kManyRows) : kManyRows;
-  int64_t blocks = divide_up(rows_, target);
-  is_threaded_ = threads > 1 && rows_ >= divide_up(2 * kTaskWork, packed_count_);
-  if (is_threaded_) {
+  int64_t blocks = divide_up(rows, target);
+  const bool is_threaded = threads > 1 && rows >= divide_up(2 * kTaskWork, packed_count_);
+  if (is_threaded) {
     // Enough tasks that the threads end together, while each still has a few tiles.
     const int64_t wanted = divide_up(4 * threads, std::ssize(panels_));
-    blocks = std::max(blocks, std::min(wanted, rows_ / (3 * kernels_->tile_rows)));
+    blocks = std::max(blocks, std::min(wanted, rows / (3 * kernels_->tile_rows)));
   }
-  block_rows_ = round_up(divide_up(rows_, blocks), kernels_->tile_rows);
+  return {rows, round_up(divide_up(rows, blocks), kernels_->tile_rows), is_threaded};
 }
 
 std::string BlockedProduct::layout() const {
@@ -95,7 +92,7 @@ std::string BlockedProduct::layout() const {
 }
 
 std::string BlockedProduct::note() const {
-  return fmt::format("blocks of {}x{}x{}", std::min(block_rows_, rows_), panels_[0].width,
+  return fmt::format("blocks of {}x{}x{}", std::min(cut_.block_rows, cut_.rows), panels_[0].width,
                      slices_[0].segment_count * slices_[0].length);
 }
 
@@ -109,29 +106,37 @@ void BlockedProduct::pack(const kernels::StridedMatrix& source, float* packed, T
   pool.parallel_for(std::ssize(panels_), [&](int64_t index, int) { pack(panels_[index], source, 0, depth_, packed); });
 }
 
-void BlockedProduct::run(const ProductOperands& operands, ThreadPool& pool) const {
-  if (!is_threaded_) {
-    run_rows(operands, 0, rows_);
-    return;
-  }
+void BlockedProduct::run(const ProductOperands& operands, ThreadPool& pool) const { run(operands, cut_, pool); }
+
+void BlockedProduct::run(const ProductOperands& operands, int64_t rows, ThreadPool& pool) const {
+  run(operands, rows == cut_.rows ? cut_ : cut_rows(rows, pool.size()), pool);
+}
+
+void BlockedProduct::run(const ProductOperands& operands, const RowCut& cut, ThreadPool& pool) const {
+  if (!cut.is_threaded) return run_blocks(operands, 0, cut.rows, cut.block_rows);
   const int64_t panel_count = std::ssize(panels_);
-  pool.parallel_for(divide_up(rows_, block_rows_) * panel_count, [&](int64_t task, int) {
-    const int64_t first_row = task / panel_count * block_rows_;
-    run_panel(operands, panels_[task % panel_count], first_row, std::min(block_rows_, rows_ - first_row));
+  pool.parallel_for(divide_up(cut.rows, cut.block_rows) * panel_count, [&](int64_t task, int) {
+    const int64_t first_row = task / panel_count * cut.block_rows;
+    run_panel(operands, panels_[task % panel_count], first_row, std::min(cut.block_rows, cut.rows - first_row));
   });
 }
 
 void BlockedProduct::run_rows(const ProductOperands& operands, int64_t first_row, int64_t rows) const {
+  run_blocks(operands, first_row, rows, cut_.block_rows);
+}
+
+void BlockedProduct::run_blocks(const ProductOperands& operands, int64_t first_row, int64_t rows,
+                                int64_t block_rows) const {
   if (rows == 1) {  // a panel's one or two vectors would each wait for the whole latency of the activation
     for (const Panel& panel : panels_) multiply_panel(operands, panel, first_row, 1);
     const int64_t columns = panels_.back().column + panels_.back().columns;
     operands.epilogue.activate({operands.c + first_row * operands.c_pitch, 1, columns, operands.c_pitch}, 0);
     return;
   }
-  for (const int64_t end = first_row + rows; first_row < end; first_row += block_rows_) {
+  for (const int64_t end = first_row + rows; first_row < end; first_row += block_rows) {
     for (const Panel& panel : panels_) {
-      multiply_panel(operands, panel, first_row, std::min(block_rows_, end - first_row));
-      activate_panel(operands, panel, first_row, std::min(block_rows_, end - first_row));
+      multiply_panel(operands, panel, first_row, std::min(block_rows, end - first_row));
+      activate_panel(operands, panel, first_row, std::min(block_rows, end - first_row));
     }
   }
 }

@@ -1,4 +1,4 @@
-// A whole matrix product, cut into pieces that suit the registers, the caches and the threads. All the cutting happens
+// A whole matrix product, cut into pieces that suit the registers, the caches and the threads. The cutting happens
 // when it is made; running it only walks the pieces.
 #pragma once
 
@@ -31,6 +31,8 @@ struct ProductOperands {
   Epilogue::Bound epilogue;
 };
 
+// A sum's rounding error grows with its length, and a larger cache must not give a worse answer.
+inline constexpr int64_t kLongestSum = 2048;
 // The most terms of the depth that a panel of `width` columns should sum in one go.
 int64_t longest_slice(int64_t width);
 
@@ -59,6 +61,7 @@ class BlockedProduct {
   void pack(const kernels::StridedMatrix& source, float* packed, ThreadPool& pool) const;
 
   void run(const ProductOperands& operands, ThreadPool& pool) const;
+  void run(const ProductOperands& operands, int64_t rows, ThreadPool& pool) const;  // for other rows than its own
   // On this thread, for any rows.
   void run_rows(const ProductOperands& operands, int64_t first_row, int64_t rows) const;
   void run_panel(const ProductOperands& operands, const Panel& panel, int64_t first_row, int64_t rows) const;
@@ -72,20 +75,26 @@ class BlockedProduct {
     int64_t length;  // of each segment
   };
 
+  struct RowCut {
+    int64_t rows;
+    int64_t block_rows;
+    bool is_threaded;
+  };
+
   void cut_columns(const ProductShape& shape);
   void cut_depth(const ProductShape& shape);
-  void cut_rows(int threads);
+  RowCut cut_rows(int64_t rows, int threads) const;
+  void run(const ProductOperands& operands, const RowCut& cut, ThreadPool& pool) const;
+  void run_blocks(const ProductOperands& operands, int64_t first_row, int64_t rows, int64_t block_rows) const;
   void multiply_panel(const ProductOperands& operands, const Panel& panel, int64_t first_row, int64_t rows) const;
 
   const kernels::GemmKernels* kernels_;
-  int64_t rows_;
   int64_t depth_;
   Shape segments_;
   std::vector<Panel> panels_;
   std::vector<Slice> slices_;
   int64_t packed_count_ = 0;
-  int64_t block_rows_ = 0;
-  bool is_threaded_ = false;
+  RowCut cut_{};
 };
 
 // The weights of a jumar.Linear, which are [depth][columns] or the transpose of that.

@@ -1,4 +1,5 @@
 // jumar.Linear: any number of rows times one matrix.
+#include "cpu/product/linear.h"
 #include "cpu/product/blocked_product.h"
 #include "cpu/product/packed_weights.h"
 #include "cpu/product/paired_product.h"
@@ -6,6 +7,48 @@
 
 namespace jumar::cpu {
 namespace {
+
+class LinearKernel : public Kernel {
+ public:
+  LinearKernel(const Problem& problem, const ProductShape& shape, bool transposed)
+      : product_(shape, problem.isa, problem.threads),
+        start_{.pitched_inputs = operand_bit(0)},
+        weights_(packed_matrix(problem, product_, transposed, start_)),
+        epilogue_(problem),
+        half_rows_(std::min(most_half_rows(problem), shape.rows - 1)),
+        has_many_rows_(shape.rows >= kFewestStrassenRows) {
+    Epilogue::describe(start_);
+  }
+
+  Binding bind(const Problem& problem) const override {
+    const int64_t rows = linear_rows(problem);
+    if (rows <= half_rows_ || (rows >= kFewestStrassenRows && !has_many_rows_)) return decline(kOtherRows);
+    Binding binding = start_;
+    binding.run = [this, rows](const Operands& operands) { run(operands, rows); };
+    binding.kernel = shared_from_this();
+    return binding;
+  }
+
+  std::string note() const { return product_.note(); }
+
+  void run(const Operands& operands, int64_t rows) const {
+    product_.run({.a = operands.input(0),
+                  .a_pitch = operands.inputs[0].pitch,
+                  .packed = weights_.get(operands),
+                  .c = operands.output(0),
+                  .c_pitch = operands.outputs[0].pitch,
+                  .epilogue = epilogue_.bind(operands)},
+                 rows, operands.pool);
+  }
+
+ private:
+  BlockedProduct product_;
+  Binding start_;  // of every binding
+  PackedWeights weights_;
+  Epilogue epilogue_;
+  int64_t half_rows_;
+  bool has_many_rows_;
+};
 
 Binding bind_linear(const Problem& problem) {
   const int64_t depth = problem.input(0).dim(-1);
@@ -16,20 +59,14 @@ Binding bind_linear(const Problem& problem) {
   if (problem.variant.empty() && pairs_well(problem, {rows, columns, depth}, transposed)) {
     return bind_paired(problem, {rows, columns, depth}, transposed);
   }
-  const BlockedProduct product({rows, columns, depth}, problem.isa, problem.threads);
-
-  Binding binding{.note = product.note(), .pitched_inputs = operand_bit(0)};
-  Epilogue::describe(binding);
-  const PackedWeights weights = packed_matrix(problem, product, transposed, binding);
-  binding.run = [product, weights, epilogue = Epilogue(problem)](const Operands& operands) {
-    product.run({.a = operands.input(0),
-                 .a_pitch = operands.inputs[0].pitch,
-                 .packed = weights.get(operands),
-                 .c = operands.output(0),
-                 .c_pitch = operands.outputs[0].pitch,
-                 .epilogue = epilogue.bind(operands)},
-                operands.pool);
-  };
+  const auto kernel = std::make_shared<const LinearKernel>(problem, ProductShape{rows, columns, depth}, transposed);
+  Binding binding = kernel->bind(problem);
+  binding.note = kernel->note();
+  // Weights that a run computes may have another shape the next time.
+  if (binding.packed_inputs == 0) {
+    binding.kernel = nullptr;
+    binding.run = [kernel, rows](const Operands& operands) { kernel->run(operands, rows); };
+  }
   return binding;
 }
 

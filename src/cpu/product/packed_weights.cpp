@@ -7,10 +7,10 @@
 namespace jumar::cpu {
 
 PackedWeights::PackedWeights(const Problem& problem, size_t input, const std::string& layout, int64_t count,
-                             Packer packer, Binding& binding)
+                             Packer packer, Binding& binding, bool is_kept)
     : input_(input) {
   const Tensor& source = problem.input(input);
-  if (source.has_data()) {
+  if (source.has_data() && is_kept) {
     packed_ = problem.weights.pack<float>(source, layout, count, [&](float* packed) {
       packer(source.values<float>().data(), packed, problem.weights.pool());
     });

@@ -12,9 +12,10 @@ class PackedWeights {
  public:
   using Packer = std::function<void(const float* weights, float* packed, ThreadPool& pool)>;
 
-  // Notes in `binding` the packed input, or the scratch memory, that this takes.
+  // Notes in `binding` the packed input, or the scratch memory, that this takes. A form that is not kept is packed on
+  // each run too.
   PackedWeights(const Problem& problem, size_t input, const std::string& layout, int64_t count, Packer packer,
-                Binding& binding);
+                Binding& binding, bool is_kept = true);
 
   const float* get(const Operands& operands) const;
 

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/memory.h"
+#include "cpu/product/linear.h"
 #include "cpu/product/packed_weights.h"
 #include "cpu/streaming.h"
 #include "cpu/units.h"
@@ -38,6 +39,56 @@ std::shared_ptr<const WeightSurvey> survey_matrix(const Problem& problem, const 
                    {problem.input(kWeightsInput).values<float>().data(), shape.columns, shape.depth, 1, !transposed});
 }
 
+class PairedKernel : public Kernel {
+ public:
+  PairedKernel(const Problem& problem, const PairedShape& shape, bool transposed)
+      : product_(shape, survey_matrix(problem, shape, transposed), problem.isa),
+        start_{.note = "paired", .pitched_inputs = operand_bit(0)},
+        weights_(
+            problem, kWeightsInput, product_.layout() + (transposed ? " transposed" : ""), product_.packed_count(),
+            [&](const float* source, float* packed, ThreadPool& pool) {
+              product_.pack({source, transposed ? 1 : shape.columns, transposed ? shape.depth : 1}, packed, pool);
+            },
+            start_),
+        epilogue_(problem),
+        half_rows_(problem.node().op == "jumar.Linear" ? std::min(most_half_rows(problem), shape.rows - 1) : 0) {
+    Epilogue::describe(start_);
+  }
+
+  Binding bind(const Problem& problem) const override {
+    const int64_t rows = linear_rows(problem);
+    if (rows <= half_rows_) return decline(kOtherRows);
+    Binding binding = start(rows, problem.threads);
+    binding.run = [this, rows](const Operands& operands) { run(operands, rows, nullptr); };
+    binding.kernel = shared_from_this();
+    return binding;
+  }
+
+  Binding start(int64_t rows, int threads) const {
+    Binding binding = start_;
+    reserve_scratch(binding, product_.cut_rows(rows, threads).scratch_count());
+    return binding;
+  }
+
+  void run(const Operands& operands, int64_t rows, const int32_t* picked_rows) const {
+    product_.run({.a = operands.input(0),
+                  .a_pitch = operands.inputs[0].pitch,
+                  .a_rows = picked_rows,
+                  .packed = weights_.get(operands),
+                  .c = operands.output(0),
+                  .c_pitch = operands.outputs[0].pitch,
+                  .epilogue = epilogue_.bind(operands)},
+                 product_.cut_rows(rows, operands.pool.size()), scratch_at(operands, 0), operands.pool);
+  }
+
+ private:
+  PairedProduct product_;
+  Binding start_;  // of every binding
+  PackedWeights weights_;
+  Epilogue epilogue_;
+  int64_t half_rows_;
+};
+
 }  // namespace
 
 bool pairs_well(const Problem& problem, const PairedShape& shape, bool transposed) {
@@ -55,30 +106,16 @@ std::vector<std::string> linear_variants(const Problem& problem) {
 }
 
 Binding bind_paired(const Problem& problem, const PairedShape& shape, bool transposed, std::vector<int32_t> rows) {
-  const PairedProduct product(shape, survey_matrix(problem, shape, transposed), problem.isa, problem.threads);
-  Binding binding{.note = product.note(), .pitched_inputs = operand_bit(0)};
-  Epilogue::describe(binding);
-  const PackedWeights weights(
-      problem, kWeightsInput, product.layout() + (transposed ? " transposed" : ""), product.packed_count(),
-      [=](const float* source, float* packed, ThreadPool& pool) {
-        product.pack({source, transposed ? 1 : shape.columns, transposed ? shape.depth : 1}, packed, pool);
-      },
-      binding);
-  const size_t scratch = reserve_scratch(binding, product.scratch_count());
-  binding.run = [=, rows = std::move(rows), epilogue = Epilogue(problem)](const Operands& operands) {
-    product.run({.a = operands.input(0),
-                 .a_pitch = operands.inputs[0].pitch,
-                 .a_rows = rows.empty() ? nullptr : rows.data(),
-                 .packed = weights.get(operands),
-                 .c = operands.output(0),
-                 .c_pitch = operands.outputs[0].pitch,
-                 .epilogue = epilogue.bind(operands)},
-                scratch_at(operands, scratch), operands.pool);
+  const auto kernel = std::make_shared<const PairedKernel>(problem, shape, transposed);
+  if (problem.node().op == "jumar.Linear") return kernel->bind(problem);
+  Binding binding = kernel->start(shape.rows, problem.threads);
+  binding.run = [kernel, count = shape.rows, rows = std::move(rows)](const Operands& operands) {
+    kernel->run(operands, count, rows.empty() ? nullptr : rows.data());
   };
   return binding;
 }
 
-PairedProduct::PairedProduct(const PairedShape& shape, std::shared_ptr<const WeightSurvey> survey, Isa isa, int threads)
+PairedProduct::PairedProduct(const PairedShape& shape, std::shared_ptr<const WeightSurvey> survey, Isa isa)
     : gemm_(&kernels::kernels_for<kernels::GemmKernels>(isa)),
       kernels_(&kernels::kernels_for<kernels::PairedKernels>(isa)),
       shape_(shape),
@@ -99,35 +136,30 @@ PairedProduct::PairedProduct(const PairedShape& shape, std::shared_ptr<const Wei
 
   const int64_t longest = longest_slice(panels_[0].width) / kTermsPerStep;
   slice_steps_ = round_up(divide_up(steps_, divide_up(steps_, longest)), lanes);
-  cut_rows(shape.rows >= divide_up(kThreadedPairedWork, packed_count_) ? threads : 1);
 }
 
-void PairedProduct::cut_rows(int threads) {
-  blocks_ = divide_up(shape_.rows,
-                      packed_count_ * kFloatBytes <= cache_sizes().level2 / 2 ? kFewPairedRows : kManyPairedRows);
-  if (blocks_ >= threads) {
-    blocks_ = round_up(blocks_, threads);
-    workers_ = threads;
+PairedProduct::RowCut PairedProduct::cut_rows(int64_t all_rows, int threads) const {
+  if (threads > 1 && all_rows < divide_up(kThreadedPairedWork, packed_count_)) threads = 1;
+  const bool weights_fit = packed_count_ * kFloatBytes <= cache_sizes().level2 / 2;
+  RowCut cut{all_rows, divide_up(all_rows, weights_fit ? kFewPairedRows : kManyPairedRows)};
+  if (cut.blocks >= threads) {
+    cut.blocks = round_up(cut.blocks, threads);
+    cut.workers = threads;
   }
-  const int64_t rows = divide_up(shape_.rows, blocks_);
-  if (blocks_ < threads) {
+  const int64_t rows = divide_up(all_rows, cut.blocks);
+  if (cut.blocks < threads) {
     // Enough tasks that the threads end together, while each still has a few tiles.
     const int64_t most = std::max<int64_t>(1, rows / (3 * kernels_->tile_rows));
-    shares_ = std::min(divide_up(4 * threads, std::ssize(panels_)), most);
+    cut.shares = std::min(divide_up(4 * threads, std::ssize(panels_)), most);
   }
-  const int64_t most_rows = std::min(rows + kernels_->tile_rows, shape_.rows);
-  block_floats_ = most_rows * pitch_ + round_up(most_rows * int64_t{sizeof(kernels::PairedLine)} / kFloatBytes, kLine);
+  const int64_t most_rows = std::min(rows + kernels_->tile_rows, all_rows);
+  cut.block_floats =
+      most_rows * pitch_ + round_up(most_rows * int64_t{sizeof(kernels::PairedLine)} / kFloatBytes, kLine);
+  return cut;
 }
-
-int64_t PairedProduct::scratch_count() const { return block_floats_ * workers_; }
 
 std::string PairedProduct::layout() const {
   return fmt::format("paired {} {}x{}", kernels_->lanes, shape_.depth, shape_.columns);
-}
-
-std::string PairedProduct::note() const {
-  return fmt::format("paired, blocks of {}x{}x{}", divide_up(shape_.rows, blocks_), panels_[0].width,
-                     std::min(slice_steps_ * kTermsPerStep, shape_.depth));
 }
 
 void PairedProduct::pack(const kernels::StridedMatrix& source, float* packed, ThreadPool& pool) const {
@@ -153,9 +185,9 @@ int64_t PairedProduct::part_start(int64_t rows, int64_t parts, int64_t index) co
   return index == parts ? rows : rows * index / parts / kernels_->tile_rows * kernels_->tile_rows;
 }
 
-PairedProduct::Rows PairedProduct::block(int64_t index, float* scratch) const {
-  const int64_t first = part_start(shape_.rows, blocks_, index);
-  const int64_t count = part_start(shape_.rows, blocks_, index + 1) - first;
+PairedProduct::Rows PairedProduct::block(const RowCut& cut, int64_t index, float* scratch) const {
+  const int64_t first = part_start(cut.rows, cut.blocks, index);
+  const int64_t count = part_start(cut.rows, cut.blocks, index + 1) - first;
   return {first, count, scratch, reinterpret_cast<kernels::PairedLine*>(scratch + count * pitch_)};
 }
 
@@ -209,24 +241,24 @@ void PairedProduct::run_block(const ProductOperands& operands, const Rows& rows)
   for (const Panel& panel : panels_) multiply(operands, rows, panel);
 }
 
-void PairedProduct::run(const ProductOperands& operands, float* scratch, ThreadPool& pool) const {
-  if (workers_ > 1) {
-    return pool.parallel_for(blocks_, [&](int64_t index, int worker) {
-      run_block(operands, block(index, scratch + worker * block_floats_));
+void PairedProduct::run(const ProductOperands& operands, const RowCut& cut, float* scratch, ThreadPool& pool) const {
+  if (cut.workers > 1) {
+    return pool.parallel_for(cut.blocks, [&](int64_t index, int worker) {
+      run_block(operands, block(cut, index, scratch + worker * cut.block_floats));
     });
   }
-  for (int64_t index = 0; index < blocks_; ++index) {
-    const Rows rows = block(index, scratch);
-    if (shares_ == 0) {
+  for (int64_t index = 0; index < cut.blocks; ++index) {
+    const Rows rows = block(cut, index, scratch);
+    if (cut.shares == 0) {
       run_block(operands, rows);
       continue;
     }
     pool.parallel_ranges(rows.count, grain_for(shape_.depth),
                          [&](int64_t begin, int64_t end) { prepare(operands, rows, begin, end); });
     const int64_t panel_count = std::ssize(panels_);
-    pool.parallel_for(shares_ * panel_count, [&](int64_t task, int) {
-      const int64_t begin = part_start(rows.count, shares_, task / panel_count);
-      const int64_t end = part_start(rows.count, shares_, task / panel_count + 1);
+    pool.parallel_for(cut.shares * panel_count, [&](int64_t task, int) {
+      const int64_t begin = part_start(rows.count, cut.shares, task / panel_count);
+      const int64_t end = part_start(rows.count, cut.shares, task / panel_count + 1);
       multiply(operands, {rows.first + begin, end - begin, rows.data + begin * pitch_, rows.lines + begin},
                panels_[task % panel_count]);
     });

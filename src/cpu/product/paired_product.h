@@ -29,15 +29,26 @@ Binding bind_paired(const Problem& problem, const PairedShape& shape, bool trans
 
 class PairedProduct {
  public:
-  PairedProduct(const PairedShape& shape, std::shared_ptr<const WeightSurvey> survey, Isa isa, int threads);
+  // How so many rows are shared out.
+  struct RowCut {
+    int64_t rows;
+    int64_t blocks;
+    int64_t block_floats = 0;
+    int workers = 1;     // that take blocks of rows of their own
+    int64_t shares = 0;  // if all threads work on each block: the parts that its rows are cut into for each panel
 
+    int64_t scratch_count() const { return block_floats * workers; }
+  };
+
+  // It serves any number of rows.
+  PairedProduct(const PairedShape& shape, std::shared_ptr<const WeightSurvey> survey, Isa isa);
+
+  RowCut cut_rows(int64_t rows, int threads) const;
   int64_t packed_count() const { return packed_count_; }
-  int64_t scratch_count() const;
   std::string layout() const;
-  std::string note() const;
 
   void pack(const kernels::StridedMatrix& source, float* packed, ThreadPool& pool) const;
-  void run(const ProductOperands& operands, float* scratch, ThreadPool& pool) const;
+  void run(const ProductOperands& operands, const RowCut& cut, float* scratch, ThreadPool& pool) const;
 
  private:
   struct Panel {
@@ -56,9 +67,8 @@ class PairedProduct {
     kernels::PairedLine* lines;
   };
 
-  void cut_rows(int threads);
   int64_t part_start(int64_t rows, int64_t parts, int64_t index) const;
-  Rows block(int64_t index, float* scratch) const;
+  Rows block(const RowCut& cut, int64_t index, float* scratch) const;
   void prepare(const ProductOperands& operands, const Rows& rows, int64_t begin, int64_t end) const;
   void multiply(const ProductOperands& operands, const Rows& rows, const Panel& panel) const;
   void run_block(const ProductOperands& operands, const Rows& rows) const;
@@ -72,10 +82,6 @@ class PairedProduct {
   std::vector<Panel> panels_;
   int64_t packed_count_ = 0;
   int64_t slice_steps_ = 0;
-  int64_t blocks_ = 0;
-  int64_t block_floats_ = 0;
-  int workers_ = 1;     // that take blocks of rows of their own
-  int64_t shares_ = 0;  // if all threads work on each block: the parts that its rows are cut into for each panel
 };
 
 }  // namespace jumar::cpu

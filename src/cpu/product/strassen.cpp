@@ -14,6 +14,7 @@
 #include "base/memory.h"
 #include "cpu/guard/weight_survey.h"
 #include "cpu/product/blocked_product.h"
+#include "cpu/product/linear.h"
 #include "cpu/product/packed_weights.h"
 #include "cpu/product/paired_product.h"
 #include "cpu/streaming.h"
@@ -29,7 +30,6 @@ using kernels::kStrassenProducts;
 using Panel = BlockedProduct::Panel;
 
 // In a smaller product, the sums take what is saved.
-constexpr int64_t kFewestRows = 96;
 constexpr int64_t kSmallestSide = 384;
 // The weights are fetched and subtracted anew for each block of rows.
 constexpr int64_t kBlockPairs = 192;
@@ -233,7 +233,8 @@ Binding bind_strassen(const Problem& problem) {
   const int64_t depth = problem.input(0).dim(-1);
   const int64_t columns = problem.output(0).dim(-1);
   const int64_t rows = problem.output(0).count() / columns;
-  if (rows < kFewestRows || std::min(depth, columns) < kSmallestSide) return decline("the product is too small");
+  if (rows < kFewestStrassenRows || std::min(depth, columns) < kSmallestSide)
+    return decline("the product is too small");
   const auto& gemm = kernels::kernels_for<kernels::GemmKernels>(problem.isa);
   if (columns % (2 * gemm.panel_vectors * gemm.lanes) != 0 || depth % (2 * kLine) != 0) {
     return decline("the weights have no even halves");

@@ -112,10 +112,10 @@ Choice Tuning::choose(const Problem& problem, const std::string& key) {
       log(LogLevel::warning, "stale entries of the tuning bank are ignored until jumar tune runs again, first {}: {}",
           to_string(pick), refusal);
     }
-    refusal = fmt::format("{}, from the tuning bank: {}", to_string(pick), refusal);
+    refusal = fmt::format("{}: {}", to_string(pick), refusal);
   }
   Choice choice = choose_kernel(problem, {});
-  if (!refusal.empty()) choice.declined.insert(choice.declined.begin(), refusal);
+  if (!refusal.empty()) choice.declined.insert(choice.declined.begin(), {"the tuning bank's pick", refusal});
   if (surveys && !key.empty() && !alternatives.contains(key)) {
     alternatives[key] = survey(problem, choice, surveys_libraries);
   }

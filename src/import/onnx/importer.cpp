@@ -1,11 +1,15 @@
 #include "import/onnx/importer.h"
 
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
 #include <climits>
 #include <unordered_set>
+#include <utility>
 
 #include "base/counted_message.h"
 #include "base/file.h"
 #include "base/foreign_file.h"
+#include "base/memory.h"
 #include "graph/edit.h"
 #include "import/onnx/fields.h"
 #include "import/onnx/graph_reader.h"
@@ -14,12 +18,32 @@
 namespace jumar {
 namespace {
 
+// So that the file is never in memory beside the weights that are parsed from it.
+class FilePieces : public google::protobuf::io::CopyingInputStream {
+ public:
+  static constexpr int kBytes = 256 << 10;
+
+  explicit FilePieces(const InputFile& file) : file_(file) {}
+
+  int Read(void* buffer, int size) override {
+    const uint64_t count = std::min<uint64_t>(size, file_.size() - offset_);
+    file_.read(std::exchange(offset_, offset_ + count), {static_cast<std::byte*>(buffer), count});
+    return static_cast<int>(count);
+  }
+
+ private:
+  const InputFile& file_;
+  uint64_t offset_ = 0;
+};
+
 void parse(const std::string& path, onnx::ModelProto& model) {
   const InputFile file(path);
   const bool fits = file.size() <= INT_MAX;
-  if (fits && model.ParseFromArray(FileContent(file).bytes().data(), static_cast<int>(file.size())) &&
-      model.has_graph()) {
-    return;
+  if (fits) {
+    require_room(file.size());
+    FilePieces pieces(file);
+    google::protobuf::io::CopyingInputStreamAdaptor stream(&pieces, FilePieces::kBytes);
+    if (model.ParseFromZeroCopyStream(&stream) && model.has_graph()) return;
   }
 
   const std::string start = file.start();

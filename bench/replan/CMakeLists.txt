@@ -1,3 +1,0 @@
-add_executable(replan_bench replan_bench.cpp)
-target_link_libraries(replan_bench PRIVATE jumar_core)
-set_target_properties(replan_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
