@@ -1,7 +1,6 @@
 # Reading the standard library's headers takes more than half of a typical file's compile time, so they are precompiled.
 # A compiler cache cannot store such compilations, and does better without. tools/tidy.py drops the precompiled header,
-# so a file that lacks an include of its own still fails the lint. The kernels go without: a precompiled header loses
-# the pragmas by which Highway silences false warnings in GCC's intrinsics.
+# so a file that lacks an include of its own still fails the lint.
 if(CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
 endif()

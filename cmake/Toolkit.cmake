@@ -1,13 +1,11 @@
-# The toolkit prefix that `cmake --install` makes, and the target `toolkit`, which builds what goes into it. Its folders
-# are the ones that AscendCL programs look in, whatever the distribution's habit, and it works wherever it is moved.
+# AscendCL's part of the toolkit. Its folders are the ones that AscendCL programs look in, whatever the distribution's
+# habit, and it works wherever it is moved.
 include(CMakePackageConfigHelpers)
 
-add_custom_target(toolkit DEPENDS ascendcl atc jumar)
+add_dependencies(toolkit ascendcl)
 
-install(TARGETS atc jumar jumar_core RUNTIME DESTINATION bin LIBRARY DESTINATION lib64)
 install(TARGETS ascendcl plugin EXPORT Jumar LIBRARY DESTINATION lib64)
 install(DIRECTORY include/ DESTINATION include)
-install(FILES cmake/toolkit/set_env.sh DESTINATION .)
 install(DIRECTORY python/acl DESTINATION python/site-packages PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE DESTINATION share/doc/jumar)
 

@@ -20,13 +20,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
     parser.addoption("--emulator", default="", help="the command that runs a toolkit built for another CPU")
     parser.addoption("--atc-journal", type=Path, help="note the command lines of atc in this file, for the fuzzer")
-    parser.addoption("--half", type=int, choices=[0, 1], help="run every other test, from the first or the second")
+    parser.addoption(
+        "--emulated-cpus", default="", help="qemu's CPU models, split by commas, of which each worker takes one"
+    )
 
 
-def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    if (half := config.getoption("--half")) is not None:
-        config.hook.pytest_deselected(items=items[1 - half :: 2])
-        items[:] = items[half::2]
+def pytest_configure(config: pytest.Config) -> None:
+    if cpus := config.getoption("--emulated-cpus"):
+        worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+        os.environ["QEMU_CPU"] = cpus.split(",")[worker % len(cpus.split(","))]
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:

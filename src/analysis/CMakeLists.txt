@@ -1,3 +1,2 @@
-find_package(nlohmann_json REQUIRED)
-jumar_room(USES engine cpu PRIVATE nlohmann_json::nlohmann_json)
+jumar_room(USES engine cpu)
 include(report/page.cmake)

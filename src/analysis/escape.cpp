@@ -1,13 +1,12 @@
 #include "analysis/escape.h"
 
-#include "base/json.h"
 #include "base/terminal.h"
 
 namespace jumar::analysis {
 
-std::string json_text(std::string_view text) {
+std::string script_text(const Json& value) {
   std::string result;
-  for (const char letter : dump_json(nlohmann::json(text))) {
+  for (const char letter : value.line()) {
     const bool is_markup = letter == '<' || letter == '>' || letter == '&';
     result += is_markup ? fmt::format("\\u{:04x}", static_cast<int>(letter)) : std::string(1, letter);
   }

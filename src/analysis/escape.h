@@ -4,10 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/json.h"
+
 namespace jumar::analysis {
 
-// A JSON string with its quotes. It has no '<', '>' or '&', and so may stand inside a <script>.
-std::string json_text(std::string_view text);
+// JSON without '<', '>' or '&', which may stand inside a <script>.
+std::string script_text(const Json& value);
 // A quoted field. What a spreadsheet would take for a formula gets an apostrophe before it.
 std::string csv_text(std::string_view text);
 

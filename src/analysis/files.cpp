@@ -16,7 +16,7 @@ std::string write_profile(const Profile& profile, const std::string& folder) {
   file(kSummaryFile).write(summary);
   file("summary.json").write(summary_json(profile));
   file("op_summary.csv").write(op_summary_csv(profile));
-  file("advice.json").write(advice_json(profile, advice));
+  file("advice.json").write(advice_json(profile, advice).dump() + "\n");
   file("report.html").write(report_html(profile, advice));
   write_trace_json(profile, file("trace.json"));
   for (AtomicFile& written : files) written.commit();

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "analysis/escape.h"
 #include "analysis/files.h"
 #include "analysis/table.h"
+#include "base/json.h"
 #include "base/terminal.h"
 #include "base/text.h"
 
@@ -95,25 +95,34 @@ std::string power_text(const Profile& profile) {
   return fmt::format("{:.1f} W on average{} ({})", power.watts, each, power.sensors);
 }
 
-std::string json_number(std::optional<double> value, double scale = 1) {
-  return value ? fmt::format("{:.6g}", *value * scale) : "null";
+Json plan_json(const PlanProfile& plan) {
+  return Json::object({{"model", plan.name},
+                       {"inputs", Json::list(plan.inputs, [](const TensorType& type) { return to_string(type); })},
+                       {"steps", plan.steps.size()},
+                       {"runs", plan.runs},
+                       {"median_ms", 1e3 * plan.seconds.median},
+                       {"p10_ms", 1e3 * plan.seconds.p10},
+                       {"p90_ms", 1e3 * plan.seconds.p90},
+                       {"sum_of_steps_ms", 1e3 * sum_of_steps(plan)},
+                       {"unprofiled_median_ms", plan.unprofiled_median ? 1e3 * *plan.unprofiled_median : Json()},
+                       {"times_planned", plan.times_planned},
+                       {"weight_bytes", plan.memory.weight_bytes},
+                       {"work_bytes", plan.memory.work_bytes}});
 }
 
-std::string json_list(const std::vector<std::string>& items) {
-  return items.empty() ? "[]" : "[\n    " + join(items, ",\n    ") + "\n  ]";
+Json total_json(const Total& total) {
+  return Json::object({{"kind", to_string(total.kind)},
+                       {"name", total.name},
+                       {"count", total.count},
+                       {"total_ms", 1e3 * total.seconds},
+                       {"bytes", total.bytes}});
 }
 
-std::string plan_json(const PlanProfile& plan) {
-  std::vector<std::string> inputs;
-  inputs.reserve(plan.inputs.size());
-  for (const TensorType& type : plan.inputs) inputs.push_back(json_text(to_string(type)));
-  return fmt::format(
-      R"({{"model": {}, "inputs": [{}], "steps": {}, "runs": {}, "median_ms": {}, "p10_ms": {}, "p90_ms": {}, )"
-      R"("sum_of_steps_ms": {}, "unprofiled_median_ms": {}, "times_planned": {}, "weight_bytes": {}, )"
-      R"("work_bytes": {}}})",
-      json_text(plan.name), join(inputs, ", "), plan.steps.size(), plan.runs, json_number(plan.seconds.median, 1e3),
-      json_number(plan.seconds.p10, 1e3), json_number(plan.seconds.p90, 1e3), json_number(sum_of_steps(plan), 1e3),
-      json_number(plan.unprofiled_median, 1e3), plan.times_planned, plan.memory.weight_bytes, plan.memory.work_bytes);
+Json power_json(const Power& power) {
+  return Json::object({{"sensors", power.sensors},
+                       {"joules", power.joules},
+                       {"watts", power.watts},
+                       {"joules_per_inference", power.joules_per_run}});
 }
 
 }  // namespace
@@ -144,41 +153,24 @@ std::string summary_text(const Profile& profile) {
 }
 
 std::string summary_json(const Profile& profile) {
-  std::vector<std::string> plans;
-  plans.reserve(profile.plans.size());
-  for (const PlanProfile& plan : profile.plans) plans.push_back(plan_json(plan));
-  std::vector<std::string> totals;
-  totals.reserve(profile.totals.size());
-  for (const Total& total : profile.totals) {
-    totals.push_back(fmt::format(R"({{"kind": "{}", "name": {}, "count": {}, "total_ms": {}, "bytes": {}}})",
-                                 to_string(total.kind), json_text(total.name), total.count,
-                                 json_number(total.seconds, 1e3), total.bytes));
-  }
-  std::string power = "null";
-  if (const std::optional<Power>& read = profile.power) {
-    power = fmt::format(R"({{"sensors": {}, "joules": {}, "watts": {}, "joules_per_inference": {}}})",
-                        json_text(read->sensors), json_number(read->joules), json_number(read->watts),
-                        json_number(read->joules_per_run));
-  }
-  const auto reason = [](const std::string& text) { return text.empty() ? "null" : json_text(text); };
+  const auto reason = [](const std::string& text) { return text.empty() ? Json() : text; };
   const Machine& machine = profile.machine;
-  return fmt::format(R"({{
-  "version": 1,
-  "title": {},
-  "seconds": {},
-  "machine": {{"cpu": {}, "isa": "{}", "threads": {}, "gflop_per_s": {}, "gb_per_s": {}}},
-  "plans": {},
-  "unlisted_runs": {},
-  "totals": {},
-  "power": {},
-  "why_no_power": {},
-  "why_no_counters": {}
-}}
-)",
-                     json_text(profile.title), json_number(profile.seconds), json_text(machine.cpu),
-                     to_string(machine.isa), machine.threads, json_number(machine.flops_per_second, 1e-9),
-                     json_number(machine.bytes_per_second, 1e-9), json_list(plans), profile.unlisted_runs,
-                     json_list(totals), power, reason(profile.why_no_power), reason(profile.why_no_counters));
+  const Json about_machine = Json::object({{"cpu", machine.cpu},
+                                           {"isa", to_string(machine.isa)},
+                                           {"threads", machine.threads},
+                                           {"gflop_per_s", 1e-9 * machine.flops_per_second},
+                                           {"gb_per_s", 1e-9 * machine.bytes_per_second}});
+  const Json summary = Json::object({{"version", 1},
+                                     {"title", profile.title},
+                                     {"seconds", profile.seconds},
+                                     {"machine", about_machine},
+                                     {"plans", Json::list(profile.plans, plan_json)},
+                                     {"unlisted_runs", profile.unlisted_runs},
+                                     {"totals", Json::list(profile.totals, total_json)},
+                                     {"power", profile.power ? power_json(*profile.power) : Json()},
+                                     {"why_no_power", reason(profile.why_no_power)},
+                                     {"why_no_counters", reason(profile.why_no_counters)}});
+  return summary.dump() + "\n";
 }
 
 }  // namespace jumar::analysis

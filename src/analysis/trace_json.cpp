@@ -1,12 +1,13 @@
-// trace.json: the timeline in Chrome's trace event format, which Perfetto opens.
+// trace.json: the timeline in Chrome's trace event format, which Perfetto opens. It is written as it goes, since a
+// tree of a million events would take gigabytes.
 #include <fmt/format.h>
 
 #include <cmath>
 #include <map>
 
-#include "analysis/escape.h"
 #include "analysis/files.h"
 #include "analysis/table.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace jumar::analysis {
@@ -18,6 +19,8 @@ constexpr size_t kPieceBytes = 1 << 20;
 
 // The format has only processes and threads, so each kind of track poses as a process.
 constexpr std::string_view kGroups[] = {"Host threads", "Streams", "Worker threads"};
+
+std::string json_text(std::string_view text) { return Json(text).line(); }
 
 // In microseconds. Going through whole nanoseconds makes an event end exactly where the next begins.
 std::string time_text(double seconds) {

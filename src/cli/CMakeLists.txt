@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 # Each folder here is one command. Its files include each other by their plain names.
 function(jumar_command name)
@@ -12,6 +11,6 @@ function(jumar_command name)
 endfunction()
 
 jumar_command(atc jumar_core)
-jumar_command(jumar jumar_core CLI11::CLI11 nlohmann_json::nlohmann_json)
+jumar_command(jumar jumar_core CLI11::CLI11)
 
-jumar_unoptimised(jumar/main.cpp jumar/json.cpp)
+jumar_unoptimised(jumar/main.cpp)

@@ -1,4 +1,7 @@
 jumar_room(HOT USES passes device kernels EXCLUDE "/cpu/[a-z_]+/module/")
+if(JUMAR_COMMANDS_ONLY)
+  return()
+endif()
 
 # jumar_library_module(name library...) makes libjumar_<name>.so from <name>/module/*.cpp: see library.h.
 function(jumar_library_module name)

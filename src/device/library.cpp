@@ -1,14 +1,11 @@
 #include "device/library.h"
 
-#include <dlfcn.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <mutex>
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/module_path.h"
+#include "base/module.h"
 
 namespace jumar {
 namespace {
@@ -26,15 +23,8 @@ constexpr const char* kNotBuilt[] = {
 };
 
 const LibraryModule* load(size_t index) {
-  const std::string file = module_path(fmt::format("libjumar_{}.so", kLibraries[index]).c_str());
-  if (access(file.c_str(), F_OK) != 0) fail(ErrorKind::unsupported, "{}", kNotBuilt[index]);
-  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, "jumar_library_module") : nullptr;
-  if (entry == nullptr) {
-    fail(ErrorKind::unsupported,
-         "the library does not load ({}): install the version that Jumar was built with, or set LD_LIBRARY_PATH",
-         dlerror());
-  }
+  void* entry = module_entry(fmt::format("libjumar_{}.so", kLibraries[index]), "jumar_library_module");
+  if (entry == nullptr) fail(ErrorKind::unsupported, "{}", kNotBuilt[index]);
   const LibraryModule* module = reinterpret_cast<decltype(&jumar_library_module)>(entry)(default_isa());
   log(LogLevel::info, "loaded {} {}", kLibraries[index], module->version);
   return module;

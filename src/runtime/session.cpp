@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "base/file.h"
-#include "base/json.h"
+#include "base/json_library.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "engine/model.h"

@@ -1,10 +1,9 @@
 # With the readers that are no part of the core.
 set(command ${PROJECT_SOURCE_DIR}/src/cli/jumar)
-find_package(nlohmann_json REQUIRED)
-add_library(fuzz_targets OBJECT targets.cpp wire.cpp ${command}/json.cpp ${command}/labels.cpp ${command}/label_lines.cpp
+add_library(fuzz_targets OBJECT targets.cpp wire.cpp ${command}/labels.cpp ${command}/label_lines.cpp
                                 ${PROJECT_SOURCE_DIR}/src/media/video/ffmpeg/units.cpp)
 target_include_directories(fuzz_targets PRIVATE ${command})
-target_link_libraries(fuzz_targets PUBLIC jumar_core PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(fuzz_targets PUBLIC jumar_core)
 
 jumar_test(fuzz_targets jumar_core)
 target_compile_definitions(fuzz_test PRIVATE JUMAR_FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/inputs")

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/profile.h"
+#include "base/json.h"
 
 namespace jumar::analysis {
 
@@ -34,7 +35,7 @@ std::vector<Advice> advise(const Profile& profile);
 std::string describe_padding(const StepInfo& step, Isa isa);
 
 // The content of advice.json.
-std::string advice_json(const Profile& profile, std::span<const Advice> advice);
+Json advice_json(const Profile& profile, std::span<const Advice> advice);
 // For a terminal.
 std::string advice_text(const Profile& profile, std::span<const Advice> advice);
 

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "analysis/advice/advice.h"
-#include "analysis/escape.h"
 #include "base/terminal.h"
 #include "base/text.h"
 
@@ -24,13 +23,14 @@ const StepInfo& step_of(const Profile& profile, const Culprit& culprit) {
 
 std::string page_of(const Advice& advice) { return fmt::format("docs/tuning.md#{}", advice.rule); }
 
-std::string culprit_json(const Profile& profile, const Culprit& culprit) {
+Json culprit_json(const Profile& profile, const Culprit& culprit) {
   const StepInfo& step = step_of(profile, culprit);
-  std::vector<std::string> nodes(step.nodes.size());
-  std::ranges::transform(step.nodes, nodes.begin(), json_text);
-  return fmt::format(R"({{"plan": {}, "step": {}, "op": {}, "nodes": [{}], "ms_per_run": {:.6g}, "detail": {}}})",
-                     culprit.plan, culprit.step, json_text(step.op), join(nodes, ", "), 1e3 * culprit.seconds,
-                     json_text(culprit.detail));
+  return Json::object({{"plan", culprit.plan},
+                       {"step", culprit.step},
+                       {"op", step.op},
+                       {"nodes", step.nodes},
+                       {"ms_per_run", 1e3 * culprit.seconds},
+                       {"detail", culprit.detail}});
 }
 
 std::string duration_text(double seconds) {
@@ -50,22 +50,20 @@ std::string paragraph(std::string_view text) {
 
 }  // namespace
 
-std::string advice_json(const Profile& profile, std::span<const Advice> advice) {
-  std::vector<std::string> entries;
-  for (const Advice& entry : advice) {
-    std::vector<std::string> steps;
-    for (const Culprit& culprit : worst(entry, kCulpritsInJson))
-      steps.push_back("\n    " + culprit_json(profile, culprit));
-    entries.push_back(fmt::format(R"(
-  {{"rule": {}, "title": {}, "ms_per_run": {:.6g}, "share": {:.4f},
-   "finding": {},
-   "cure": {},
-   "page": {}, "step_count": {}, "steps": [{}]}})",
-                                  json_text(entry.rule), json_text(entry.title), 1e3 * entry.seconds, entry.share,
-                                  json_text(entry.finding), json_text(entry.cure), json_text(page_of(entry)),
-                                  entry.culprits.size(), join(steps, ",")));
-  }
-  return fmt::format("{{\"version\": {}, \"advice\": [{}]}}\n", kFormatVersion, join(entries, ","));
+Json advice_json(const Profile& profile, std::span<const Advice> advice) {
+  const auto entry_json = [&](const Advice& entry) {
+    const auto step_json = [&](const Culprit& culprit) { return culprit_json(profile, culprit); };
+    return Json::object({{"rule", entry.rule},
+                         {"title", entry.title},
+                         {"ms_per_run", 1e3 * entry.seconds},
+                         {"share", entry.share},
+                         {"finding", entry.finding},
+                         {"cure", entry.cure},
+                         {"page", page_of(entry)},
+                         {"step_count", entry.culprits.size()},
+                         {"steps", Json::list(worst(entry, kCulpritsInJson), step_json)}});
+  };
+  return Json::object({{"version", kFormatVersion}, {"advice", Json::list(advice, entry_json)}});
 }
 
 std::string advice_text(const Profile& profile, std::span<const Advice> advice) {

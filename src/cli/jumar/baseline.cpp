@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "bench.h"
-#include "json.h"
 
 namespace jumar::cli {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/text.h"
-#include "json.h"
 #include "label_lines.h"
 
 namespace jumar::cli {

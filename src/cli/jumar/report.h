@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "analysis/table.h"
+#include "base/json.h"
 #include "base/terminal.h"
 #include "engine/model.h"
-#include "json.h"
 
 namespace jumar::cli {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "baseline.h"
-#include "json.h"
 
 namespace jumar::cli {
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "base/file.h"
-#include "base/json.h"
+#include "base/json_library.h"
 #include "compiler/singleop/ascend_codes.h"
 #include "compiler/singleop/lower.h"
 #include "graph/builder.h"

@@ -1,5 +1,8 @@
 # The loader belongs to the media room. Everything that calls FFmpeg is in a module of its own, which is optional.
 target_sources(jumar_media PRIVATE video.cpp)
+if(JUMAR_COMMANDS_ONLY)
+  return()
+endif()
 
 find_package(PkgConfig QUIET)
 if(PkgConfig_FOUND)

@@ -1,28 +1,19 @@
 #include "media/video/video.h"
 
-#include <dlfcn.h>
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/module_path.h"
+#include "base/module.h"
 #include "media/video/module.h"
 
 namespace jumar::media {
 namespace {
 
 const VideoModule& load_module() {
-  const std::string file = module_path("libjumar_video.so");
-  if (access(file.c_str(), F_OK) != 0) {
-    fail(ErrorKind::unsupported,
-         "video needs '{}', which is built only where FFmpeg's development packages are installed: run ./dev build",
-         file);
-  }
-  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, "jumar_video_module") : nullptr;
+  void* entry = module_entry("libjumar_video.so", "jumar_video_module");
   if (entry == nullptr) {
-    fail(ErrorKind::unsupported, "video needs FFmpeg's libraries, in the version that Jumar was built with: {}",
-         dlerror());
+    fail(ErrorKind::unsupported,
+         "video needs libjumar_video.so, which is built only where FFmpeg's development packages are installed: run "
+         "./dev build");
   }
   return *reinterpret_cast<decltype(&jumar_video_module)>(entry)();
 }

@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/module.h"
 #include "base/text.h"
 #include "ops/plugin/plugin_call.h"
 #include "ops/registry.h"
@@ -113,8 +114,7 @@ void load_library(const std::string& path) try {
   check_is_whole(FileContent::open(path)->bytes());
   // Without a slash, the loader would search the system's folders for another file of that name.
   const std::string file = path.find('/') == std::string::npos ? "./" + path : path;
-  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) fail(ErrorKind::io, "{}", dlerror());
+  void* library = open_shared_library(file, ErrorKind::io);
   if (plugins().libraries.contains(library)) return;
   try {
     const std::span<const JumarOperator> operators = operators_in(library);

@@ -1,42 +1,48 @@
-#include "json.h"
-
 #include "base/json.h"
+
+#include "base/json_library.h"
 #include "base/terminal.h"
 
-namespace jumar::cli {
+namespace jumar {
 
-using Value = nlohmann::ordered_json;
+using JsonValue = nlohmann::ordered_json;
 
 struct Json::Content {
-  Value value;
+  JsonValue value;
 };
 
 Json::Json(Content content) : content_(std::make_shared<Content>(std::move(content))) {}
 Json::Json() : Json(Content{nullptr}) {}
 Json::Json(int64_t number) : Json(Content{number}) {}
 Json::Json(double number) : Json(Content{number}) {}
-Json::Json(const std::string& text) : Json(Content{text}) {}
-Json Json::of_flag(bool flag) { return Json(Content{flag}); }
+Json::Json(std::string_view text) : Json(Content{text}) {}
+Json Json::of_integral(bool flag) { return Json(Content{flag}); }
 
 Json::Json(const std::vector<Json>& items) {
-  Content array{Value::array()};
+  Content array{JsonValue::array()};
   for (const Json& item : items) array.value.push_back(item.content_->value);
   *this = Json(std::move(array));
 }
 
 Json Json::object(std::initializer_list<std::pair<const char*, Json>> members) {
-  Content object{Value::object()};
+  Content object{JsonValue::object()};
   for (const auto& [key, member] : members) object.value[key] = member.content_->value;
   return Json(std::move(object));
 }
 
-Json Json::with(const char* key, const Json& value) const {
+Json Json::with(const std::string& key, const Json& value) const {
   Content copy = *content_;
   copy.value[key] = value.content_->value;
   return Json(std::move(copy));
 }
 
-std::string Json::dump() const { return dump_json(content_->value, 2); }
+// The library leaves some characters as they are that a terminal would obey.
+std::string Json::dump() const {
+  return printable_lines(content_->value.dump(2, ' ', false, JsonValue::error_handler_t::replace));
+}
+std::string Json::line() const {
+  return printable_lines(content_->value.dump(-1, ' ', false, JsonValue::error_handler_t::replace));
+}
 void Json::print() const { show_lines(dump() + "\n"); }
 
 bool Json::is_list() const { return content_->value.is_array(); }
@@ -56,7 +62,7 @@ Json Json::member(const char* key) const {
 std::vector<Json> Json::items() const {
   require(content_->value.is_array(), "a list is expected in place of a JSON {}", content_->value.type_name());
   std::vector<Json> items;
-  for (const Value& item : content_->value) items.push_back(Json(Content{item}));
+  for (const JsonValue& item : content_->value) items.push_back(Json(Content{item}));
   return items;
 }
 
@@ -77,4 +83,4 @@ std::string Json::text() const {
   return content_->value.get<std::string>();
 }
 
-}  // namespace jumar::cli
+}  // namespace jumar
