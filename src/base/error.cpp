@@ -7,7 +7,7 @@ void throw_error(ErrorKind kind, fmt::string_view format, fmt::format_args argum
 }
 
 void rethrow_within(const std::string& context, const Error& error) {
-  throw Error(error.kind(), context + ": " + error.what());
+  throw Error(error.kind(), context + ": " + error.what(), error.node());
 }
 
 }  // namespace jumar

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 namespace jumar {
 
@@ -21,11 +22,14 @@ enum class ErrorKind : uint8_t {
 
 class Error : public std::runtime_error {
  public:
-  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  Error(ErrorKind kind, const std::string& message, std::string node = {})
+      : std::runtime_error(message), kind_(kind), node_(std::move(node)) {}
   ErrorKind kind() const { return kind_; }
+  const std::string& node() const { return node_; }  // the name of the innermost that failed, if any
 
  private:
   ErrorKind kind_;
+  std::string node_;
 };
 
 // Old releases of fmt have only the conversion, and new ones deprecate it.

@@ -14,113 +14,126 @@
 namespace jumar::cpu {
 namespace {
 
+// How a loop goes along one axis of an operand. With a step of zero it stays at the start.
+struct Course {
+  int64_t axis = 0;
+  int64_t step = 0;
+  int64_t start = 0;
+
+  int64_t stride(const Strides& strides) const { return step != 0 ? step * strides[axis] : 0; }
+  int64_t offset(const Strides& strides) const { return start != 0 ? start * strides[axis] : 0; }
+};
+
 // One box, from an input to an output.
 struct Move {
   struct Loop {
     int64_t extent;
-    Distance from;
-    Distance to;
+    Course from;
+    Course to;
   };
   // In place of an input: the kernel's own copy of Pad's value.
   static constexpr int kFiller = -1;
 
   int input = 0;
   int output = 0;
-  Distance from;
-  Distance to;
   std::vector<Loop> loops;
+  Shape from_shape;  // bind_moves() fills these two in
+  Shape to_shape;
 };
 
-// The pitches arrive only with the operands, so the loops are merged then, which takes a few nanoseconds each.
+// The strides arrive only with the operands, so the loops are merged then, which takes a few nanoseconds each.
 Binding bind_moves(const Problem& problem, std::vector<Move> moves, OperandMask packed_inputs, Tensor filler = {}) {
   std::erase_if(moves, [&](const Move& move) {
     return problem.node().outputs[move.output] == kNoValue ||
            std::ranges::any_of(move.loops, [](const Move::Loop& loop) { return loop.extent == 0; });
   });
   OperandMask sources = 0;
-  for (const Move& move : moves) sources |= move.input == Move::kFiller ? 0 : operand_bit(move.input);
+  for (Move& move : moves) {
+    move.to_shape = problem.output(move.output).shape();
+    if (move.input == Move::kFiller) continue;
+    move.from_shape = problem.input(move.input).shape();
+    sources |= operand_bit(move.input);
+  }
   const auto size = static_cast<int64_t>(size_of(problem.input(0).element()));
   const auto& table = kernels::kernels_for<kernels::CopyKernels>(problem.isa);
   auto run = [moves = std::move(moves), filler = std::move(filler), size, &table](const Operands& operands) {
     for (const Move& move : moves) {
       const bool fills = move.input == Move::kFiller;
       const std::byte* source = fills ? filler.data() : operands.input<std::byte>(move.input);
-      const int64_t from_pitch = fills ? 0 : operands.inputs[move.input].pitch;
-      const int64_t to_pitch = operands.outputs[move.output].pitch;
+      auto* target = operands.output<std::byte>(move.output);
+      const Strides from_strides = view_strides(fills ? Operand() : operands.inputs[move.input], move.from_shape);
+      const Strides to_strides = view_strides(operands.outputs[move.output], move.to_shape);
       StridedCopy copy(table, size);
       for (const auto& [extent, from, to] : move.loops) {
-        copy.add_loop(extent, from.elements(from_pitch), to.elements(to_pitch));
+        copy.add_loop(extent, from.stride(from_strides), to.stride(to_strides));
+        source += from.offset(from_strides) * size;
+        target += to.offset(to_strides) * size;
       }
-      copy.run(source + move.from.elements(from_pitch) * size,
-               operands.output<std::byte>(move.output) + move.to.elements(to_pitch) * size, operands.pool);
+      copy.run(source, target, operands.pool);
     }
   };
   return {.run = std::move(run),
           .packed_inputs = packed_inputs,
           .pitched_inputs = sources,
-          .pitched_outputs = kAllOperands};
+          .pitched_outputs = kAllOperands,
+          .strided_inputs = sources,
+          .strided_outputs = kAllOperands};
 }
 
-Move box(const Shape& extents, const std::vector<Distance>& from, const std::vector<Distance>& to) {
+// From the corner of one operand to that of the other.
+Move box(const Shape& extents) {
   Move move;
-  for (size_t axis = 0; axis < extents.size(); ++axis) move.loops.push_back({extents[axis], from[axis], to[axis]});
+  move.loops.reserve(extents.size());
+  for (int64_t axis = 0; axis < std::ssize(extents); ++axis)
+    move.loops.push_back({extents[axis], {axis, 1}, {axis, 1}});
   return move;
 }
 
 // For the operators that fill their only output from one walk through the first input.
-Binding bind_walk(const Problem& problem, const std::vector<Distance>& steps, Distance start = {}) {
-  const Shape& shape = problem.output(0).shape();
-  Move move = box(shape, steps, steps_of(shape));
-  move.from = start;
-  return bind_moves(problem, {move}, constant_parameters(problem));
+Binding bind_walk(const Problem& problem, FunctionRef<Course(int64_t output_axis)> course_for) {
+  Move move = box(problem.output(0).shape());
+  for (Move::Loop& loop : move.loops) loop.from = course_for(loop.to.axis);
+  return bind_moves(problem, {std::move(move)}, constant_parameters(problem));
 }
 
 Binding bind_transpose(const Problem& problem) {
-  const std::vector<Distance> steps = steps_of(problem.input(0).shape());
-  std::vector<Distance> permuted;
-  for (const int64_t axis : transpose_order(problem)) permuted.push_back(steps[axis]);
-  return bind_walk(problem, permuted);
+  const Shape order = transpose_order(problem);
+  return bind_walk(problem, [&](int64_t axis) { return Course{order[axis], 1}; });
 }
 
 Binding bind_slice(const Problem& problem) {
-  std::vector<Distance> steps = steps_of(problem.input(0).shape());
   const std::vector<SliceRange> ranges = slice_ranges(problem);
-  Distance start;
-  for (size_t axis = 0; axis < ranges.size(); ++axis) {
-    start = start + steps[axis] * ranges[axis].start;
-    steps[axis] = steps[axis] * ranges[axis].step;
-  }
-  return bind_walk(problem, steps, start);
+  return bind_walk(problem, [&](int64_t axis) { return Course{axis, ranges[axis].step, ranges[axis].start}; });
 }
 
 Binding bind_expand(const Problem& problem) {
-  return bind_walk(problem, broadcast_steps(problem.input(0).shape(), problem.output(0).shape()));
+  const Tensor& x = problem.input(0);
+  return bind_walk(problem, [&](int64_t axis) {
+    const int64_t own_axis = axis + x.rank() - problem.output(0).rank();
+    return own_axis >= 0 && x.dim(own_axis) != 1 ? Course{own_axis, 1} : Course();
+  });
 }
 
 Binding bind_tile(const Problem& problem) {
   const Shape& shape = problem.input(0).shape();
-  const std::vector<Distance> from = steps_of(shape);
-  const std::vector<Distance> to = steps_of(problem.output(0).shape());
   Move move;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    move.loops.push_back({problem.output(0).shape()[axis] / shape[axis], {}, to[axis] * shape[axis]});
-    move.loops.push_back({shape[axis], from[axis], to[axis]});
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    move.loops.push_back({problem.output(0).shape()[axis] / shape[axis], {}, {axis, shape[axis]}});
+    move.loops.push_back({shape[axis], {axis, 1}, {axis, 1}});
   }
   return bind_moves(problem, {move}, constant_parameters(problem));
 }
 
 Binding bind_concat(const Problem& problem) {
   const int64_t axis = axis_of(problem, 0);
-  const std::vector<Distance> steps = steps_of(problem.output(0).shape());
   std::vector<Move> moves;
   int64_t position = 0;
   for (int index = 0; index < std::ssize(problem.inputs()); ++index) {
     const Tensor& part = problem.input(index);
     if (part.count() == 0) continue;
-    Move& move = moves.emplace_back(box(part.shape(), steps_of(part.shape()), steps));
+    Move& move = moves.emplace_back(box(part.shape()));
     move.input = index;
-    move.to = steps[axis] * position;
-    position += part.dim(axis);
+    move.loops[axis].to.start = std::exchange(position, position + part.dim(axis));
   }
   return bind_moves(problem, std::move(moves), 0);
 }
@@ -128,15 +141,13 @@ Binding bind_concat(const Problem& problem) {
 Binding bind_split(const Problem& problem) {
   const int64_t axis = axis_of(problem, 0);
   Shape part = problem.input(0).shape();
-  const std::vector<Distance> steps = steps_of(part);
   std::vector<Move> moves;
   int64_t position = 0;
   for (const int64_t size : split_sizes(problem)) {
     part[axis] = size;
-    Move& move = moves.emplace_back(box(part, steps, steps_of(part)));
+    Move& move = moves.emplace_back(box(part));
     move.output = static_cast<int>(moves.size()) - 1;
-    move.from = steps[axis] * position;
-    position += size;
+    move.loops[axis].from.start = std::exchange(position, position + size);
   }
   return bind_moves(problem, std::move(moves), constant_parameters(problem));
 }
@@ -172,12 +183,10 @@ Binding bind_pad(const Problem& problem) {
   const Tensor& x = problem.input(0);
   const Shape& shape = problem.output(0).shape();
   const Shape amounts = pad_amounts(problem);
-  const std::vector<Distance> from = steps_of(x.shape());
-  const std::vector<Distance> to = steps_of(shape);
   const bool has_value = problem.has_input(2) && problem.input(2).count() != 0;
 
   // Each axis cuts every box that reads the input into a middle and two margins.
-  std::vector<Move> reads = {box(shape, from, to)};
+  std::vector<Move> reads = {box(shape)};
   std::vector<Move> fills;
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     const auto stretches = stretches_of(problem.attributes().text("mode", "constant"), x.dim(axis), amounts[axis],
@@ -187,16 +196,13 @@ Binding bind_pad(const Problem& problem) {
       for (const Stretch& stretch : *stretches) {
         if (stretch.count == 0) continue;
         Move& move = (stretch.is_constant ? fills : reads).emplace_back(whole);
-        move.from = move.from + from[axis] * stretch.source;
-        move.to = move.to + to[axis] * stretch.position;
-        move.loops[axis] = {stretch.count, from[axis] * stretch.step, to[axis]};
+        move.loops[axis] = {stretch.count, {axis, stretch.step, stretch.source}, {axis, 1, stretch.position}};
       }
     }
     if (reads.size() > kMostBoxes) return decline("too many axes are padded");
   }
   for (Move& move : fills) {
     move.input = has_value ? 2 : Move::kFiller;
-    move.from = {};
     for (Move::Loop& loop : move.loops) loop.from = {};
     reads.push_back(std::move(move));
   }

@@ -17,7 +17,7 @@ constexpr size_t kMaxOperands = kMaxProgramInputs + 1;
 struct Engine {
   struct Port {
     int64_t element_bytes;
-    std::vector<Distance> steps;
+    Shape shape;  // which is broadcast to the output's
   };
 
   ElementwiseProgram program;
@@ -27,17 +27,17 @@ struct Engine {
   const kernels::CopyKernels& copies;
 };
 
-// The loops over the output for one set of pitches. A block is `chunk` steps of the loop `cut`, with all loops inside.
+// The loops over the output for one set of views. A block is `chunk` steps of the loop `cut`, with all loops inside.
 class Walk {
  public:
   Walk(const Engine& engine, const Operands& operands) : engine_(engine), output_(engine.program.inputs.size()) {
-    int64_t pitches[kMaxOperands];
+    Strides strides[kMaxOperands];
     for (size_t port = 0; port <= output_; ++port) {
       const Operand& operand = port < output_ ? operands.inputs[engine.program.inputs[port]] : operands.outputs[0];
       data_[port] = static_cast<std::byte*>(operand.data);
-      pitches[port] = operand.pitch;
+      strides[port] = view_strides(operand, engine.ports[port].shape);
     }
-    merge_loops(pitches);
+    merge_loops(strides);
     cut_into_blocks();
   }
 
@@ -54,14 +54,16 @@ class Walk {
     int64_t steps[kMaxOperands];  // in elements
   };
 
-  void merge_loops(const int64_t* pitches) {
+  void merge_loops(const Strides* strides) {
     for (size_t axis = 0; axis < engine_.shape.size(); ++axis) {
       if (engine_.shape[axis] == 1) continue;
       Loop& loop = loops_[rank_];
       loop.extent = engine_.shape[axis];
       bool continues = rank_ > 0;
       for (size_t port = 0; port <= output_; ++port) {
-        loop.steps[port] = engine_.ports[port].steps[axis].elements(pitches[port]);
+        const Shape& shape = engine_.ports[port].shape;
+        const int64_t own_axis = static_cast<int64_t>(axis) + std::ssize(shape) - std::ssize(engine_.shape);
+        loop.steps[port] = own_axis >= 0 && shape[own_axis] != 1 ? strides[port][own_axis] : 0;
         continues = continues && loops_[rank_ - 1].steps[port] == loop.steps[port] * loop.extent;
       }
       if (continues) {
@@ -168,7 +170,7 @@ Binding bind_program(const Problem& problem, ElementwiseProgram program) {
   Binding binding{.note = fmt::format("kernels: {}", program.instructions.size()), .pitched_outputs = operand_bit(0)};
   std::vector<Engine::Port> ports;
   const auto add_port = [&](const Tensor& tensor) {
-    ports.push_back({static_cast<int64_t>(size_of(tensor.element())), broadcast_steps(tensor.shape(), output.shape())});
+    ports.push_back({static_cast<int64_t>(size_of(tensor.element())), tensor.shape()});
   };
   for (const size_t index : program.inputs) {
     const Tensor& input = problem.input(index);
@@ -179,6 +181,8 @@ Binding bind_program(const Problem& problem, ElementwiseProgram program) {
       binding.in_place_inputs |= operand_bit(index);
   }
   add_port(output);
+  binding.strided_inputs = binding.pitched_inputs;
+  binding.strided_outputs = binding.pitched_outputs;
   binding.packed_inputs = constant_parameters(problem) & ~binding.pitched_inputs;
 
   // Whole cache lines of any element type.

@@ -19,23 +19,13 @@ void copy_boxes(const kernels::CopyKernels& kernels, std::span<const CopyAxis> o
 
 }  // namespace
 
-std::vector<Distance> steps_of(const Shape& shape) {
-  std::vector<Distance> steps(shape.size());
-  Distance step{.columns = 1};
-  for (int64_t axis = std::ssize(shape) - 1; axis >= 0; --axis) {
-    steps[axis] = step;
-    step = step.columns == 1 ? Distance{.rows = 1} : step * shape[axis];
+Strides view_strides(const Operand& operand, const Shape& shape) {
+  Strides strides;
+  for (int64_t axis = std::ssize(shape) - 1, step = 1; axis >= 0; --axis) {
+    strides[axis] = operand.strides != nullptr ? operand.strides[axis] : step;
+    step = axis == std::ssize(shape) - 1 ? operand.pitch : step * shape[axis];
   }
-  return steps;
-}
-
-std::vector<Distance> broadcast_steps(const Shape& shape, const Shape& target) {
-  std::vector<Distance> steps = steps_of(shape);
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 1) steps[axis] = {};
-  }
-  steps.insert(steps.begin(), target.size() - shape.size(), Distance());
-  return steps;
+  return strides;
 }
 
 void StridedCopy::add_loop(int64_t extent, int64_t from_step, int64_t to_step) {

@@ -1,26 +1,16 @@
 // The engine behind all data movement: a nest of loops of any depth, reduced to the boxes that the copy kernel takes.
 #pragma once
 
-#include "base/shape.h"
-#include "base/thread_pool.h"
+#include <array>
+
+#include "device/candidate.h"
 #include "kernels/copy/copy.h"
 
 namespace jumar::cpu {
 
-// A way through a tensor whose pitch is known only at run time: whole rows, and elements within a row.
-struct Distance {
-  int64_t rows = 0;
-  int64_t columns = 0;
-
-  int64_t elements(int64_t pitch) const { return rows * pitch + columns; }
-  Distance operator+(Distance other) const { return {rows + other.rows, columns + other.columns}; }
-  Distance operator*(int64_t count) const { return {rows * count, columns * count}; }
-};
-
-// One step along each axis of a tensor.
-std::vector<Distance> steps_of(const Shape& shape);
-// The same for each axis of `target`, when the tensor is broadcast to that.
-std::vector<Distance> broadcast_steps(const Shape& shape, const Shape& target);
+// One step along each axis of an operand, in elements.
+using Strides = std::array<int64_t, kMaxRank>;
+Strides view_strides(const Operand& operand, const Shape& shape);
 
 // Lives on the stack, so that a kernel can make one while it runs.
 class StridedCopy {

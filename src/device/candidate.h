@@ -35,12 +35,14 @@ struct Problem : Call {
   const Device* device = nullptr;  // whose kernels are asked; null for the CPU
 };
 
-// Where an operand lies during a run. The pointer may have any alignment that its element type allows.
+// A view of an operand during a run. The pointer may have any alignment that its element type allows.
 struct Operand {
   void* data = nullptr;
   // Elements from one row (a run along the last axis) to the next. It equals the last dimension unless the kernel's
   // Binding allows more.
   int64_t pitch = 0;
+  // In elements, for each axis. Null, unless the Binding allows them, where all rows are a pitch apart.
+  const int64_t* strides = nullptr;
 };
 
 // What a kernel is given when it runs.
@@ -86,6 +88,8 @@ struct Binding {
   OperandMask in_place_inputs = 0;  // inputs of the first output's size that it may overwrite
   OperandMask pitched_inputs = 0;   // operands whose Operand::pitch it honours, so that Concat and Split need no copy
   OperandMask pitched_outputs = 0;
+  OperandMask strided_inputs = 0;  // pitched operands whose Operand::strides it honours too
+  OperandMask strided_outputs = 0;
   std::shared_ptr<const Kernel> kernel;  // if there is one, it binds the next sizes
 };
 

@@ -31,7 +31,7 @@ Binding ask(const Candidate& candidate, const Problem& problem) {
   } catch (const ValueUnknown&) {
     return decline("an input that it needs in advance is computed at run time");
   } catch (const Error& error) {
-    rethrow_within(problem.node().describe(), error);
+    problem.node().rethrow(error);
   }
 }
 

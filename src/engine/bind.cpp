@@ -92,6 +92,7 @@ class Binder {
       parts_->most_operands = std::max(parts_->most_operands, node.inputs.size() + node.outputs.size());
     }
     parts_->locations = std::move(memory.values);
+    parts_->strides = std::move(memory.strides);
     parts_->blocks = std::move(memory.blocks);
     parts_->memory = {weights_.bytes(), memory.arena_bytes};
     describe_ports();

@@ -246,7 +246,7 @@ Evaluation bind_runner(const std::shared_ptr<const Node>& node, Inputs constants
       outputs.resize(node->outputs.size());
       return outputs;
     } catch (const Error& error) {
-      rethrow_within(node->describe(), error);
+      node->rethrow(error);
     }
   };
 }
@@ -261,7 +261,7 @@ Evaluation bind_control_flow(Node node, Inputs constants, const std::shared_ptr<
     if (kept->op == "Scan") return bind_runner<Scan>(kept, constants, resources);
     return bind_runner<SequenceMap>(kept, constants, resources);
   } catch (const Error& error) {
-    rethrow_within(kept->describe(), error);
+    kept->rethrow(error);
   }
 }
 

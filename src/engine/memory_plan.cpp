@@ -80,14 +80,15 @@ class MemoryPlanner {
     }
     place_ports();
     find_last_uses();
-    MemoryPlan plan{.is_elided = std::move(nesting_.is_elided)};
+    MemoryPlan plan{.strides = std::move(nesting_.strides), .is_elided = std::move(nesting_.is_elided)};
     plan.scratch.reserve(graph_.nodes.size());
     plan.values.reserve(roots_.size());
     blocks_.reserve(graph_.nodes.size());
     for (size_t index = 0; index < graph_.nodes.size(); ++index) plan.scratch.push_back(place_operands(index));
     for (const Nest& nest : nesting_.values) {
       const Location& root = roots_[nest.root].location;
-      plan.values.push_back({root.base, root.offset + nest.offset, nest.pitch});
+      plan.values.push_back({root.base, root.offset + nest.offset, nest.pitch,
+                             nest.strides >= 0 ? &plan.strides[nest.strides] : nullptr});
     }
     plan.arena_bytes = arena_.size();
     plan.blocks = std::move(blocks_);

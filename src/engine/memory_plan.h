@@ -20,10 +20,12 @@ struct Location {
   int32_t base = kNowhere;
   size_t offset = 0;
   int64_t pitch = 0;
+  const int64_t* strides = nullptr;  // into MemoryPlan::strides
 };
 
 struct MemoryPlan {
   std::vector<Location> values;
+  Shape strides;
   std::vector<Location> scratch;   // by node
   std::vector<uint8_t> is_elided;  // by node: its outputs are in place without running it
   size_t arena_bytes = 0;

@@ -16,13 +16,14 @@ class Nester {
         graph_(sizes.program().graph),
         links_(graph_.values.size()),
         needs_dense_(links_.size()),
+        needs_even_rows_(links_.size()),
         is_fixed_(links_.size()) {
     for (ValueId id = 0; id < std::ssize(links_); ++id) is_fixed_[id] = !sizes.is(id, ValueKind::planned);
     for (const Port& port : graph_.inputs) is_fixed_[port.value] = true;
     for (const Port& port : graph_.outputs) needs_dense_[port.value] = true;
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
-      note_dense(graph_.nodes[index].inputs, bindings[index]->pitched_inputs);
-      note_dense(graph_.nodes[index].outputs, bindings[index]->pitched_outputs);
+      note_needs(graph_.nodes[index].inputs, bindings[index]->pitched_inputs, bindings[index]->strided_inputs);
+      note_needs(graph_.nodes[index].outputs, bindings[index]->pitched_outputs, bindings[index]->strided_outputs);
     }
   }
 
@@ -33,7 +34,7 @@ class Nester {
       nesting.is_elided[index] = nest(graph_.nodes[index], sizes_.program().nodes[index]);
     nesting.values.resize(links_.size());
     std::vector<ValueId> chain;
-    for (ValueId id = 0; id < std::ssize(links_); ++id) resolve(id, nesting.values, chain);
+    for (ValueId id = 0; id < std::ssize(links_); ++id) resolve(id, nesting, chain);
     pad_channels(nesting.values);
     return nesting;
   }
@@ -43,11 +44,14 @@ class Nester {
     ValueId parent = kNoValue;
     size_t offset = 0;
     bool is_columns = false;  // a range of the parent's last axis, so it has the parent's pitch
+    int32_t box_axis = -1;    // for a range of any axis, which has the parent's strides; `offset` is then its start
   };
 
-  void note_dense(const std::vector<ValueId>& ids, OperandMask pitched) {
+  void note_needs(const std::vector<ValueId>& ids, OperandMask pitched, OperandMask strided) {
     for (size_t index = 0; index < ids.size(); ++index) {
-      if (ids[index] != kNoValue && (pitched & operand_bit(index)) == 0) needs_dense_[ids[index]] = true;
+      if (ids[index] == kNoValue) continue;
+      if ((pitched & operand_bit(index)) == 0) needs_dense_[ids[index]] = true;
+      if ((strided & operand_bit(index)) == 0) needs_even_rows_[ids[index]] = true;
     }
   }
 
@@ -82,10 +86,24 @@ class Nester {
 
   // Puts `piece` at `start` along `axis` of `whole`, if everything that touches them can follow.
   bool link(ValueId piece, ValueId whole, int64_t axis, int64_t start) {
+    if (!sizes_.is(whole, ValueKind::planned)) return false;
+    if (links_[whole].box_axis < 0 && link_evenly(piece, whole, axis, start)) {
+      needs_even_rows_[whole] = true;
+      return true;
+    }
+    if (!is_free(piece) || needs_dense_[piece] || needs_even_rows_[piece]) return false;
+    links_[piece] = {whole, static_cast<size_t>(start), false, static_cast<int32_t>(axis)};
+    return true;
+  }
+
+  bool is_free(ValueId id) const { return !is_fixed_[id] && links_[id].parent == kNoValue; }
+
+  // So that all its rows are a pitch apart.
+  bool link_evenly(ValueId piece, ValueId whole, int64_t axis, int64_t start) {
     const Tensor& tensor = sizes_.tensor(whole);
     const bool is_contiguous = element_count(tensor.shape(), 0, axis) == 1;
     if (is_contiguous) piece = viewed_value(piece);
-    if (is_fixed_[piece] || !sizes_.is(whole, ValueKind::planned) || links_[piece].parent != kNoValue) return false;
+    if (!is_free(piece)) return false;
     if (is_contiguous) {
       // With a single row, a pitch makes no difference.
       if (axis != tensor.rank() - 1) {
@@ -103,19 +121,33 @@ class Nester {
   // The value that `id` is a reshaped form of.
   ValueId viewed_value(ValueId id) const {
     while (links_[id].parent != kNoValue && sizes_.tensor(links_[id].parent).count() == sizes_.tensor(id).count() &&
-           !links_[id].is_columns) {
+           !links_[id].is_columns && links_[id].box_axis < 0) {
       id = links_[id].parent;
     }
     return id;
   }
 
-  void resolve(ValueId id, std::vector<Nest>& nests, std::vector<ValueId>& chain) const {
+  static int32_t add_strides(Shape shape, int64_t pitch, Shape& all) {
+    shape.back() = pitch;
+    std::ranges::copy(strides_of(shape), std::back_inserter(all));
+    return static_cast<int32_t>(all.size() - shape.size());
+  }
+
+  void resolve(ValueId id, Nesting& nesting, std::vector<ValueId>& chain) const {
+    std::vector<Nest>& nests = nesting.values;
     chain.clear();
     for (; id != kNoValue && nests[id].root == kNoValue; id = links_[id].parent) chain.push_back(id);
     for (auto step = chain.rbegin(); step != chain.rend(); ++step) {
       const Link& link = links_[*step];
       const Tensor& tensor = sizes_.tensor(*step);
       const Nest parent = link.parent == kNoValue ? Nest{.root = *step} : nests[link.parent];
+      if (link.box_axis >= 0) {
+        Nest& nest = nests[*step] = parent;
+        if (nest.strides < 0)
+          nest.strides = add_strides(sizes_.tensor(link.parent).shape(), parent.pitch, nesting.strides);
+        nest.offset += link.offset * nesting.strides[nest.strides + link.box_axis] * size_of(tensor.element());
+        continue;
+      }
       const int64_t dense_pitch = tensor.rank() == 0 ? 1 : tensor.shape().back();
       nests[*step] = {parent.root, parent.offset + link.offset, link.is_columns ? parent.pitch : dense_pitch};
     }
@@ -144,6 +176,7 @@ class Nester {
   const Graph& graph_;
   std::vector<Link> links_;
   std::vector<uint8_t> needs_dense_;
+  std::vector<uint8_t> needs_even_rows_;
   std::vector<uint8_t> is_fixed_;  // its address is not ours to choose
 };
 

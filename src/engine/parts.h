@@ -51,6 +51,7 @@ struct Plan::Parts {
   std::vector<std::shared_ptr<const BoundKernel>> kernels;  // by group
   std::vector<Step> steps;
   std::vector<Location> locations;  // by value
+  Shape strides;                    // of some of those
   std::vector<MemoryPlan::Block> blocks;
   std::vector<std::shared_ptr<std::byte>> uploads;  // the constants, on a device with memory of its own
 

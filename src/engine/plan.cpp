@@ -19,6 +19,19 @@ namespace {
 using Step = Plan::Parts::Step;
 using ValueKind = Program::ValueKind;
 
+// A dense copy of a view, whose last axis is dense already.
+Tensor gathered(const Tensor& view, const int64_t* strides) {
+  Tensor copy(view.type());
+  const Shape rows(view.shape().begin(), view.shape().end() - 1);
+  const Shape steps(strides, strides + rows.size());
+  const size_t size = size_of(view.element());
+  Shape row(rows.size());
+  for (size_t done = 0; done < copy.bytes(); done += view.dim(-1) * size, next_index(row, rows)) {
+    std::copy_n(view.data() + offset_of(row, steps) * size, view.dim(-1) * size, copy.data() + done);
+  }
+  return copy;
+}
+
 class Execution {
  public:
   Execution(const Plan::Parts& parts, std::span<const void* const> inputs, std::span<void* const> outputs)
@@ -111,11 +124,16 @@ class Execution {
   size_t extent(ValueId id) const {
     const Tensor& tensor = parts_.sizes.tensor(id);
     if (tensor.rank() == 0 || tensor.count() == 0) return tensor.bytes();
+    if (const int64_t* strides = parts_.locations[id].strides) {
+      int64_t last = 0;
+      for (const int64_t size : tensor.shape()) last += (size - 1) * *strides++;
+      return (last + 1) * size_of(tensor.element());
+    }
     const int64_t columns = tensor.dim(-1);
     return ((tensor.count() / columns - 1) * parts_.locations[id].pitch + columns) * size_of(tensor.element());
   }
 
-  // On the host. Its rows are a pitch apart.
+  // On the host, laid out as its Location says.
   Tensor read(ValueId id) const {
     if (parts_.sizes.is(id, ValueKind::dynamic)) return dynamic(id);
     const Tensor& tensor = parts_.sizes.tensor(id);
@@ -150,7 +168,13 @@ class Execution {
       while (done < tap.steps_before) execute(parts_.steps[done++]);
       poison_arena(false);
       const StepInfo* step = tap.is_from_step ? &parts_.description().steps[done - 1] : nullptr;
-      listener.show(tap.mark, step, read(tap.value), parts_.locations[tap.value].pitch);
+      const Tensor value = read(tap.value);
+      const Location& location = parts_.locations[tap.value];
+      if (location.strides == nullptr) {
+        listener.show(tap.mark, step, value, location.pitch);
+      } else {
+        listener.show(tap.mark, step, gathered(value, location.strides), value.dim(-1));
+      }
     }
     while (done < parts_.steps.size()) execute(parts_.steps[done++]);
   }
@@ -165,7 +189,9 @@ class Execution {
   void execute_kernel(const Step& step) {
     const Node& node = *step.node;
     const auto operand = [&](ValueId id) {
-      return id == kNoValue ? Operand() : Operand{address(parts_.locations[id]), parts_.locations[id].pitch};
+      if (id == kNoValue) return Operand();
+      const Location& location = parts_.locations[id];
+      return Operand{address(location), location.pitch, location.strides};
     };
     Operand* const inputs = workspace_->operands.data();
     Operand* const outputs = inputs + node.inputs.size();
@@ -178,7 +204,7 @@ class Execution {
     } catch (const Error& error) {
       // The others name the node themselves.
       if (parts_.kernels[program_.nodes[parts_.index_of(step)].group]->origin->candidate == nullptr) throw;
-      rethrow_within(node.describe(), error);
+      node.rethrow(error);
     }
   }
 

@@ -38,6 +38,10 @@ void Node::set_sizes(std::string_view attribute, const Dims& sizes) {
 
 std::string Node::describe() const { return name.empty() ? op + " node" : fmt::format("{} node '{}'", op, name); }
 
+void Node::rethrow(const Error& error) const {
+  throw Error(error.kind(), describe() + ": " + error.what(), error.node().empty() ? name : error.node());
+}
+
 std::optional<TensorType> Port::static_type() const {
   if (element == DataType::undefined || !shape) return std::nullopt;
   for (const int64_t dim : *shape) {

@@ -60,7 +60,8 @@ struct Node {
   ValueId input(size_t index) const { return index < inputs.size() ? inputs[index] : kNoValue; }
   ValueId output(size_t index) const { return index < outputs.size() ? outputs[index] : kNoValue; }
   void set_sizes(std::string_view attribute, const Dims& sizes);
-  std::string describe() const;  // "Conv node 'conv1'"
+  std::string describe() const;                         // "Conv node 'conv1'"
+  [[noreturn]] void rethrow(const Error& error) const;  // as a failure of this node
 };
 
 // An input or output as the user sees it. Ports carry the names, so a pass may point an output at any value.

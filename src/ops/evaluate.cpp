@@ -78,7 +78,7 @@ auto with_row(const Node& node, std::span<const Tensor> inputs, const Action& ac
     check_inputs(row, node, inputs);
     return action(row);
   } catch (const Error& error) {
-    rethrow_within(node.describe(), error);
+    node.rethrow(error);
   }
 }
 

@@ -137,7 +137,7 @@ std::optional<TensorTypes> infer_control_flow(const Node& node, std::span<const 
   }
   return types;
 } catch (const Error& error) {
-  rethrow_within(node.describe(), error);
+  node.rethrow(error);
 }
 
 }  // namespace jumar

@@ -76,7 +76,7 @@ class Outliner {
     if (operator_of(node).behaviour == Behaviour::elementwise) return {first.element, broadcast_rank(node)};
     return {};
   } catch (const Error& error) {
-    rethrow_within(node.describe(), error);
+    node.rethrow(error);
   }
 
   const Graph& graph_;

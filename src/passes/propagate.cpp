@@ -81,7 +81,7 @@ class Propagation {
     try {
       schedule(inline_body(graph_, node, body, inputs));
     } catch (const Error& error) {
-      rethrow_within(node.describe(), error);
+      node.rethrow(error);
     }
   }
 
@@ -90,7 +90,7 @@ class Propagation {
     pin(graph_.elements(node.inputs[0]));
     schedule(inline_body(graph_, node, branch, std::span(node.inputs).subspan(1)));
   } catch (const Error& error) {
-    rethrow_within(node.describe(), error);
+    node.rethrow(error);
   }
 
   bool dissolve_sequence(const Node& node) try {
@@ -104,7 +104,7 @@ class Propagation {
     schedule(std::move(added));
     return result != kNoValue;
   } catch (const Error& error) {
-    rethrow_within(node.describe(), error);
+    node.rethrow(error);
   }
 
   // Learns what it can of the node's outputs. True if the node is no longer needed.

@@ -42,15 +42,6 @@ Buffer allocate_output(size_t bytes) {
   return {allocate_memory(MemoryKind::device, std::max<size_t>(bytes, 1)), bytes};
 }
 
-// A step puts Node::describe() before its message. The last is the innermost.
-std::optional<std::string> node_named_in(std::string_view message) {
-  constexpr std::string_view kOpening = " node '";
-  const size_t start = message.rfind(kOpening);
-  const size_t end = message.find("': ", start);
-  if (end == std::string_view::npos) return std::nullopt;
-  return std::string(message.substr(0, end).substr(start + kOpening.size()));
-}
-
 TensorDesc describe(const ModelPort& port, const TensorType& type, const Buffer& buffer) {
   return {
       .element = type.element, .shape = type.shape, .format = port.format, .name = port.name, .address = buffer.data};
@@ -177,7 +168,7 @@ void ModelRun::execute_with_unknown_outputs() {
 }
 
 FailedRun ModelRun::describe_failure(const Error& error) const {
-  FailedRun failed{.node = node_named_in(error.what()).value_or(signature_.name)};
+  FailedRun failed{.node = error.node().empty() ? signature_.name : error.node()};
   for (size_t index = 0; index < inputs_.size(); ++index) {
     failed.inputs.push_back(
         describe(signature_.inputs.list[index], variant_->plan->input_types()[index], inputs_[index]));

@@ -36,50 +36,69 @@ struct Layout {
   Flush flush = Flush::end;
   bool wide_inputs = false;
   bool wide_outputs = false;
-  int in_place = -1;  // the input that shares the first output's memory
+  bool is_strided = false;  // a wide operand has gaps along every axis, if the kernel allows that
+  int in_place = -1;        // the input that shares the first output's memory
 };
 
 // An operand in guarded memory, with `gap` poisoned elements between its rows.
 class Placed {
  public:
-  Placed(const Tensor& tensor, int64_t gap, Flush flush)
+  Placed(const Tensor& tensor, int64_t gap, bool is_strided, Flush flush)
       : type_(tensor.type()),
         columns_(tensor.rank() == 0 ? 1 : tensor.dim(-1)),
-        rows_(tensor.count() == 0 ? 0 : tensor.count() / columns_),
         pitch_(columns_ + gap),
-        memory_(rows_ == 0 ? 0 : bytes(rows_ * pitch_ - gap), flush) {}
+        strides_(is_strided ? spread_strides(tensor.shape(), gap) : Shape()),
+        rows_(row_starts(tensor)),
+        memory_(rows_.empty() ? 0 : bytes(rows_.back() + columns_), flush) {}
 
-  Operand operand() const { return {memory_.data(), pitch_}; }
+  Operand operand() const { return {memory_.data(), pitch_, strides_.empty() ? nullptr : strides_.data()}; }
 
   void write(const Tensor& tensor) {
-    for (int64_t row = 0; row < rows_; ++row) {
-      std::memcpy(memory_.data() + bytes(row * pitch_), tensor.data() + bytes(row * columns_), bytes(columns_));
+    for (int64_t row = 0; row < std::ssize(rows_); ++row) {
+      std::memcpy(memory_.data() + bytes(rows_[row]), tensor.data() + bytes(row * columns_), bytes(columns_));
     }
   }
 
   Tensor read() const {
     Tensor tensor(type_);
-    for (int64_t row = 0; row < rows_; ++row) {
-      std::memcpy(tensor.data() + bytes(row * columns_), memory_.data() + bytes(row * pitch_), bytes(columns_));
+    for (int64_t row = 0; row < std::ssize(rows_); ++row) {
+      std::memcpy(tensor.data() + bytes(row * columns_), memory_.data() + bytes(rows_[row]), bytes(columns_));
     }
     return tensor;
   }
 
   bool gaps_are_untouched() const {
-    const std::vector<std::byte> poison(bytes(pitch_ - columns_), GuardedMemory::kPoison);
-    for (int64_t row = 0; !poison.empty() && row + 1 < rows_; ++row) {
-      if (std::memcmp(memory_.data() + bytes(row * pitch_ + columns_), poison.data(), poison.size()) != 0) return false;
+    for (size_t row = 1; row < rows_.size(); ++row) {
+      const std::span gap(memory_.data() + bytes(rows_[row - 1] + columns_), memory_.data() + bytes(rows_[row]));
+      if (std::ranges::count(gap, GuardedMemory::kPoison) != std::ssize(gap)) return false;
     }
     return true;
   }
 
  private:
+  static Shape spread_strides(Shape shape, int64_t gap) {
+    for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] += axis + 1 == shape.size() ? gap : 1;
+    return strides_of(shape);
+  }
+
+  Shape row_starts(const Tensor& tensor) const {
+    Shape starts(tensor.count() == 0 ? 0 : tensor.count() / columns_);
+    const Shape outer(tensor.shape().begin(), tensor.shape().end() - (tensor.rank() > 0 ? 1 : 0));
+    Shape index(outer.size());
+    for (int64_t row = 0; row < std::ssize(starts); ++row) {
+      starts[row] = strides_.empty() ? row * pitch_ : offset_of(index, strides_);
+      if (!strides_.empty()) next_index(index, outer);
+    }
+    return starts;
+  }
+
   size_t bytes(int64_t elements) const { return elements * size_of(type_.element); }
 
   TensorType type_;
   int64_t columns_;
-  int64_t rows_;
   int64_t pitch_;
+  Shape strides_;
+  Shape rows_;  // where each starts
   GuardedMemory memory_;
 };
 
@@ -114,12 +133,16 @@ std::vector<Tensor> run_in_layout(const Binding& binding, const KernelCase& prob
   const auto gap = [](bool wide, OperandMask pitched, size_t index, int64_t least) -> int64_t {
     return wide && (pitched & operand_bit(index)) != 0 ? least + 2 * static_cast<int64_t>(index) : 0;
   };
+  const auto is_strided = [&](OperandMask strided, size_t index) {
+    return layout.is_strided && (strided & operand_bit(index)) != 0;
+  };
   std::vector<std::unique_ptr<Placed>> placed_outputs(expected.size());
   std::vector<Operand> outputs(expected.size());
   for (size_t index = 0; index < outputs.size(); ++index) {
     if (problem.node.outputs[index] == kNoValue) continue;
-    placed_outputs[index] = std::make_unique<Placed>(
-        expected[index], gap(layout.wide_outputs, binding.pitched_outputs, index, 4), layout.flush);
+    placed_outputs[index] =
+        std::make_unique<Placed>(expected[index], gap(layout.wide_outputs, binding.pitched_outputs, index, 4),
+                                 is_strided(binding.strided_outputs, index), layout.flush);
     outputs[index] = placed_outputs[index]->operand();
   }
   std::vector<std::unique_ptr<Placed>> placed_inputs(problem.inputs.size());
@@ -127,8 +150,8 @@ std::vector<Tensor> run_in_layout(const Binding& binding, const KernelCase& prob
   for (size_t index = 0; index < inputs.size(); ++index) {
     const Tensor& input = problem.inputs[index];
     if (!input.present() || (binding.packed_inputs & operand_bit(index)) != 0) continue;
-    placed_inputs[index] =
-        std::make_unique<Placed>(input, gap(layout.wide_inputs, binding.pitched_inputs, index, 3), layout.flush);
+    placed_inputs[index] = std::make_unique<Placed>(input, gap(layout.wide_inputs, binding.pitched_inputs, index, 3),
+                                                    is_strided(binding.strided_inputs, index), layout.flush);
     placed_inputs[index]->write(input);
     inputs[index] = placed_inputs[index]->operand();
   }
@@ -167,6 +190,7 @@ std::vector<Layout> layouts_for(const Binding& binding, const KernelCase& proble
   if (binding.pitched_inputs != 0 && binding.pitched_outputs != 0) {
     layouts.push_back({.wide_inputs = true, .wide_outputs = true});
   }
+  if (binding.strided_inputs != 0) layouts.push_back({.wide_inputs = true, .wide_outputs = true, .is_strided = true});
   for (int index = 0; index < std::ssize(problem.inputs); ++index) {
     const OperandMask bit = operand_bit(index);
     if ((binding.in_place_inputs & bit) == 0 || !problem.inputs[index].present()) continue;

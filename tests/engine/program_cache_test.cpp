@@ -61,6 +61,63 @@ TEST(ProgramCache, LaterStagesUseKernelsAndPackOnce) {
   EXPECT_EQ(packed_copies(net.graph), 1);
 }
 
+// Runs `net`, whose one input varies along `axis`, over these sizes. Gives the kernel of its largest step for each.
+std::string kernels_over(Net& net, size_t axis, const Shape& sizes, size_t* packed_bytes = nullptr) {
+  TensorType type = net.inputs[0].type();
+  net.graph.inputs[0].shape->at(axis) = kUnknownDim;
+  for (Value& value : net.graph.values) {
+    if (!value.is_constant()) value.tensor = {};
+  }
+  static ThreadPool three(3);
+  const Model model(net.graph, {.backend = Backend::cpu, .isa = supported_isas().back(), .pool = &three});
+  const Model reference(net.graph, {.backend = Backend::reference});
+  std::string kernels;
+  for (const int64_t size : sizes) {
+    type.shape[axis] = size;
+    const std::vector inputs{random_tensor(type, size)};
+    EXPECT_TRUE(are_close(model.run(inputs), reference.run(inputs))) << size;
+    const auto plan = model.plan_for({type});
+    kernels += std::ranges::max(plan->steps(), {}, [](const StepInfo& step) { return step.cost.flops; }).kernel + " ";
+    if (packed_bytes != nullptr) *packed_bytes = plan->memory().weight_bytes;
+  }
+  return kernels;
+}
+
+TEST(ProgramCache, PreparedProductsLeaveOtherRowsToEachOther) {
+  Net net;
+  const Tensor weights = random_tensor({DataType::bfloat16, {260, 256}}, 1).cast(DataType::float32);
+  net.output(net.add("MatMul", {net.input({9, 260}), net.builder.constant(weights)}));
+  EXPECT_EQ(kernels_over(net, 0, {9, 11, 13, 2, 3, 12, 4}),
+            "linear linear linear linear_half linear_half linear linear_half ");
+}
+
+TEST(ProgramCache, WeightsThatNeed32BitsKeepThem) {
+  Net net;
+  Tensor weights = random_tensor({DataType::bfloat16, {260, 256}}, 1).cast(DataType::float32);
+  weights.values<float>().back() = 0.1F;
+  net.output(net.add("MatMul", {net.input({2, 260}), net.builder.constant(weights)}));
+  EXPECT_EQ(kernels_over(net, 0, {2, 3}), "linear linear ");
+}
+
+TEST(ProgramCache, SequencesKeepNoLargeFilters) {
+  struct Layer {
+    Shape filters;
+    int64_t dilation;
+    Shape lengths;
+    const char* kernels;
+  };
+  for (const Layer& layer : {Layer{{390, 350, 3}, 1, {40, 71}, "conv_winograd conv_winograd "},
+                             Layer{{64, 260, 3}, 1, {1030, 1101}, "conv_winograd conv_winograd "},
+                             Layer{{100, 440, 3}, 2, {1030, 1041}, "conv_direct conv_direct "}}) {
+    Net net;
+    const ValueId x = net.input({1, layer.filters[1], layer.lengths[0]});
+    net.output(net.add("Conv", {x, net.weights(layer.filters, 0.1)}, {{"dilations", Shape{layer.dilation}}}));
+    size_t packed_bytes = 0;
+    EXPECT_EQ(kernels_over(net, 2, layer.lengths, &packed_bytes), layer.kernels);
+    EXPECT_EQ(packed_bytes, 0);
+  }
+}
+
 TEST(ProgramCache, APackedFormLastsAsLongAsItsBindings) {
   WeightStore store(ThreadPool::shared(), {}, WeightStore::Use::changing);
   const Tensor source = rows_of(1);

@@ -150,7 +150,7 @@ class Scope {
       try {
         action();
       } catch (const Error& error) {
-        rethrow_within(node.describe(), error);
+        node.rethrow(error);
       }
     });
   }
