@@ -110,6 +110,15 @@ std::shared_ptr<std::byte> WeightStore::carve(size_t bytes, bool is_apart) {
   return {start, [slab = slab_](std::byte*) mutable { slab.reset(); }};
 }
 
+void WeightStore::keep(const Tensor& source, const std::shared_ptr<const void>& form) {
+  const auto lock = lock_briefly(this);
+  const auto entry = entries_.find(source.data());
+  if (entry == entries_.end()) return;
+  for (Form& known : entry->second.forms) {
+    if (!known.content.owner_before(form) && !form.owner_before(known.content)) known.kept = form;
+  }
+}
+
 void WeightStore::let_go(Tensor source) {
   const auto lock = lock_briefly(this);
   if (source.sharers() == 2) entries_.erase(source.data());
@@ -130,7 +139,9 @@ void WeightStore::forget_unused() {
   std::vector<Entry> unused;  // freed after the lock
   const auto lock = lock_briefly(this);
   for (auto entry = entries_.begin(); entry != entries_.end();) {
-    const auto is_bound = [](const Form& form) { return !form.kept && !form.content.expired(); };
+    const auto is_bound = [](const Form& form) {
+      return form.bytes > 0 && form.content.use_count() > (form.kept ? 1 : 0);
+    };
     if (std::ranges::any_of(entry->second.forms, is_bound)) {
       ++entry;
     } else {

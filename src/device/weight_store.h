@@ -44,6 +44,9 @@ class WeightStore {
     return {packed, reinterpret_cast<const T*>(packed.get())};
   }
 
+  // For a form that is one of a few, whatever sizes come: it outlasts its bindings, until forget_unused().
+  void keep(const Tensor& source, const std::shared_ptr<const void>& form);
+
   // What `make` finds out about the constant `source`, remembered under `name`.
   template <typename T>
   std::shared_ptr<const T> study(const Tensor& source, const std::string& name, FunctionRef<T()> make) {

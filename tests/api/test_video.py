@@ -435,6 +435,6 @@ def test_ffmpeg_is_loaded_only_for_video_and_its_absence_is_explained(send, tool
     assert send("decode", frames, BYTES, toolkit=moved)[0].code == 0
     module = moved.prefix / "lib64" / "libjumar_video.so"
     module.write_bytes(module.read_bytes().replace(b"libavcodec.so", b"libavabsent.s"))
-    send("decode", frames, BYTES, toolkit=moved, refusal="needs FFmpeg's libraries")
+    send("decode", frames, BYTES, toolkit=moved, refusal="libjumar_video.so does not load (libavabsent")
     module.unlink()
     send("decode", frames, BYTES, toolkit=moved, refusal="run ./dev build")

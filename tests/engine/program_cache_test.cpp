@@ -91,6 +91,20 @@ TEST(ProgramCache, PreparedProductsLeaveOtherRowsToEachOther) {
             "linear linear linear linear_half linear_half linear linear_half ");
 }
 
+TEST(ProgramCache, FormsOutlastThePlansOfOtherSizes) {
+  Net net;
+  const Tensor weights = random_tensor({DataType::bfloat16, {260, 256}}, 1).cast(DataType::float32);
+  net.output(net.add("MatMul", {net.input({2, 260}), net.builder.constant(weights)}));
+  Shape rows = {2, 3};
+  for (int64_t count = 10; count < 90; ++count) rows.push_back(count);
+  size_t before = 0;
+  size_t after = 0;
+  kernels_over(net, 0, rows, &before);
+  rows.push_back(4);
+  kernels_over(net, 0, rows, &after);
+  EXPECT_EQ(after, before);
+}
+
 TEST(ProgramCache, WeightsThatNeed32BitsKeepThem) {
   Net net;
   Tensor weights = random_tensor({DataType::bfloat16, {260, 256}}, 1).cast(DataType::float32);
@@ -108,7 +122,7 @@ TEST(ProgramCache, SequencesKeepNoLargeFilters) {
   };
   for (const Layer& layer : {Layer{{390, 350, 3}, 1, {40, 71}, "conv_winograd conv_winograd "},
                              Layer{{64, 260, 3}, 1, {1030, 1101}, "conv_winograd conv_winograd "},
-                             Layer{{100, 440, 3}, 2, {1030, 1041}, "conv_direct conv_direct "}}) {
+                             Layer{{100, 150, 9}, 2, {1050, 1061}, "conv_direct conv_direct "}}) {
     Net net;
     const ValueId x = net.input({1, layer.filters[1], layer.lengths[0]});
     net.output(net.add("Conv", {x, net.weights(layer.filters, 0.1)}, {{"dilations", Shape{layer.dilation}}}));

@@ -153,8 +153,9 @@ def test_huge_files(toolkit, tmp_path):
         with model.open("r+b") as file:
             file.truncate(size)
         assert message in refusal(toolkit, tmp_path, model)
-    with model.open("r+b") as file:
-        file.truncate(2**30)
+    with expansion(tmp_path, 1).open("ab") as file:
+        file.write(b"\x32\x80\x80\x80\x80\x04")  # a doc_string of 2^30 bytes
+        file.truncate(file.tell() + 2**30)
     assert "out of memory" in refusal(toolkit, tmp_path, model, ulimit=1_000_000)
 
 

@@ -110,7 +110,7 @@ class FftConv {
   }
 
   // Each pixel belongs to the first tile that reads it.
-  void measure_new_pixels(const Run& run, const Strip& strip) const {
+  PixelBlock new_pixels(const Strip& strip) const {
     const auto first_new = [](const FftAxis& axis, int64_t tile) {
       if (tile == 0 || tile == axis.tiles()) return tile == 0 ? 0 : axis.conv.input;
       return std::clamp<int64_t>(tile * axis.outputs() + axis.conv.kernel - 1 - axis.conv.pad, 0, axis.conv.input);
@@ -118,12 +118,16 @@ class FftConv {
     const auto& [depth, height, width, columns, block_columns] = tiling_;
     const int64_t x = first_new(width, strip.first_tile);
     const int64_t y = first_new(height, strip.tile_row);
-    run.measure({(strip.image * depth.conv.input + strip.slice) * height.conv.input + y,
-                 first_new(height, strip.tile_row + 1) - y, x, first_new(width, strip.first_tile + strip.tiles) - x});
+    return {(strip.image * depth.conv.input + strip.slice) * height.conv.input + y,
+            first_new(height, strip.tile_row + 1) - y, x, first_new(width, strip.first_tile + strip.tiles) - x};
   }
 
   void transform_input(const Run& run, const Strip& strip) const {
-    measure_new_pixels(run, strip);
+    PixelBlock block = new_pixels(strip);
+    // Many planes may share a cache set, and then would come from memory twice.
+    const bool measures_copy =
+        planar_input_ && input_channels_ >= kernels_->lanes && block.rows > 0 && block.columns > 0;
+    if (!measures_copy) run.measure(block);
     const auto& [depth, height, width, columns, block_columns] = tiling_;
     const TileSpan rows = height.input_span(strip.tile_row);
     const int64_t left = width.input_span(strip.first_tile).first;
@@ -141,6 +145,11 @@ class FftConv {
       kernels_->to_pixels(source + strip.image * input_channels_ * volume + pixel,
                           {input_channels_, volume, rows.size(), width.conv.input, pixels, pixel_step}, copy);
       source = copy;
+      if (measures_copy) {
+        const int64_t row = block.first_row % height.conv.input - rows.first;
+        run.measure({block.first_row, block.rows, block.first_column, block.columns,
+                     copy + row * row_step + (block.first_column - left) * pixel_step, pixel_step, row_step});
+      }
     } else {
       source += (strip.image * volume + pixel) * pixel_step;
     }

@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "cpu/conv/winograd_filters.h"
+#include "cpu/conv/winograd_sequence.h"
 #include "cpu/conv/winograd_tiling.h"
 #include "cpu/guard/tile_guard.h"
 #include "cpu/product/blocked_product.h"
@@ -112,9 +113,7 @@ class WinogradConv {
       operands.pool.parallel_for(blocks_, [&](int64_t block, int worker) {
         float* own = transformed + worker * block_floats() + input_stride_;
         measure_new_pixels(block, measure);
-        for (int64_t tile = 0; tile < tiles_in(block); ++tile) {
-          transform_input(operands, block * block_tiles_ + tile, own + tile * tile_pitch_);
-        }
+        transform_inputs(operands, block * block_tiles_, tiles_in(block), own);
         for (const Panel& panel : panels_) {
           // The last panel's sums take the place of the point before, which is used up and still in the cache.
           const bool is_last = &panel == &panels_.back() && sums_stride_ <= input_stride_;
@@ -125,8 +124,8 @@ class WinogradConv {
       return;
     }
     operands.pool.parallel_for(tiles_, [&](int64_t tile, int) {
-      transform_input(operands, tile,
-                      transformed + tile / block_tiles_ * block_floats() + tile % block_tiles_ * tile_pitch_);
+      transform_inputs(operands, tile, 1,
+                       transformed + tile / block_tiles_ * block_floats() + tile % block_tiles_ * tile_pitch_);
     });
     const int64_t panel_count = std::ssize(panels_);
     const int64_t blocks_at_once = weights_ ? 1 : blocks_;
@@ -173,7 +172,10 @@ class WinogradConv {
   PixelBlock new_pixels(int64_t tile, int64_t count) const {
     const auto first_new = [](const TileAxis& axis, int64_t index) {
       if (index == 0 || index >= axis.tiles) return index == 0 ? 0 : axis.conv.input;
-      const int64_t read = (index * axis.outputs - 1) * axis.conv.stride + axis.conv.kernel - axis.conv.pad;
+      // Interleaved tiles leave their pixels to the first of them.
+      const ConvAxis& conv = axis.conv;
+      const int64_t outputs = round_up(index, conv.dilation) * axis.outputs;
+      const int64_t read = (outputs - 1) * conv.stride + (conv.kernel - 1) * conv.dilation + 1 - conv.pad;
       return std::clamp<int64_t>(read, 0, axis.conv.input);
     };
     const auto& [height, width] = tiling_;
@@ -207,6 +209,15 @@ class WinogradConv {
     blocks_ = divide_up(tiles_, block_tiles_);
     input_stride_ = point_stride(block_tiles_ * tile_pitch_);
     sums_stride_ = point_stride(block_tiles_ * panels_[0].width);
+  }
+
+  SequenceTiles sequence() const { return {tiling_.width, *transforms_}; }
+
+  void transform_inputs(const Operands& operands, int64_t first, int64_t count, float* target) const {
+    if (tiling_.is_sequence()) {
+      return sequence().transform(operands.inputs[0], channels_, first, count, target, tile_pitch_, input_stride_);
+    }
+    for (int64_t tile = 0; tile < count; ++tile) transform_input(operands, first + tile, target + tile * tile_pitch_);
   }
 
   void transform_input(const Operands& operands, int64_t tile, float* target) const {
@@ -281,6 +292,10 @@ class WinogradConv {
                              count, input_stride_, sums.stride);
       point += count;
       weights += count * depth * panel.width;
+    }
+    if (tiling_.is_sequence()) {
+      return sequence().finish(run.operands, run.epilogue, block * block_tiles_, tiles_in(block), sums.data,
+                               sums.stride, panel);
     }
     for (int64_t tile = 0; tile < tiles_in(block); ++tile) {
       transform_output(run, block * block_tiles_ + tile, {sums.data + tile * panel.width, sums.stride}, panel);
@@ -406,6 +421,8 @@ constexpr std::string_view kWinogradTests[] = {
     "nhwc.Conv f32[1,59,61,3] const:f32[64,3,7,7] const:f32[64] pads=[3,3,3,3] strides=[2,2]",
     "nhwc.Conv f32[1,12,18,96] const:f32[96,96,1,5] pads=[0,2,0,2]",
     "nhwc.Conv f32[1,28,28,48] const:f32[71,48,3,3] const:f32[71] pads=[1,1,1,1]",
+    "nhwc.Conv f32[2,211,70] const:f32[67,70,5] const:f32[67] f32[2,211,67] pads=[6,6] dilations=[3] activation=Tanh",
+    "nhwc.Conv f32[1,1,403,64] const:f32[64,64,1,3] pads=[0,41,0,0] dilations=[1,12]",
     "nhwc.Conv f32[2,200,128] const:f32[127,128,3] const:f32[127] pads=[1,1]",
 };
 constexpr std::string_view kWinogradBenchmarks[] = {

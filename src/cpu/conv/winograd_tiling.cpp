@@ -43,19 +43,21 @@ double tiling_cost(const ConvShape& shape, const WinogradTiling& tiling, int64_t
   const auto inputs = static_cast<double>(round_up(shape.input_channels, lanes));
   const auto outputs = static_cast<double>(round_up(shape.output_channels, lanes));
   const double weights = static_cast<double>(height.products() * width.products() * shape.input_channels) * outputs;
-  const double input_pixels = 4.0 * tiling.points() * tiling.phases();
-  const double output_pixels = tiling.points() + (2.0 * height.points + height.outputs) * width.outputs;
+  const bool is_sequence = tiling.is_sequence();
+  const double input_pixels = (is_sequence ? 2.0 : 4.0) * tiling.points() * tiling.phases();
+  const double output_pixels =
+      tiling.points() + (is_sequence ? 1 : 2.0 * height.points + height.outputs) * width.outputs;
   const double measured = real(shape.batch * shape.height.input * shape.width.input) * inputs;
   return product_cost(tiles, weights) + kGuardCost * measured +
          tiles * (kTransformCost * (input_pixels * inputs + output_pixels * outputs) +
-                  kSumCost * tiling.points() * outputs + kTileCost * (tiling.phases() + 1));
+                  kSumCost * tiling.points() * outputs + kTileCost * (is_sequence ? 0.5 : tiling.phases() + 1));
 }
 
 std::vector<TileAxis> axis_choices(const ConvAxis& conv) {
   std::vector<TileAxis> choices;
-  if (conv.dilation != 1 || conv.stride > 2 || conv.kernel > conv.stride * kernels::kMostPoints) return choices;
-  for (TileAxis axis{conv, 1};
-       axis.points <= kernels::kMostPoints && axis.outputs <= std::min(conv.output, kMostOutputs);
+  if (conv.stride > 2 || conv.kernel > conv.stride * kernels::kMostPoints) return choices;
+  for (TileAxis axis{conv, 1}; axis.points <= kernels::kMostPoints &&
+                               axis.outputs <= std::min(divide_up(conv.output, conv.dilation), kMostOutputs);
        axis = {conv, axis.outputs + 1}) {
     choices.push_back(axis);
     if (axis.taps == 1) break;
@@ -77,6 +79,8 @@ std::vector<WinogradTiling> cheapest_tilings(const ConvShape& shape, int64_t lan
   std::vector<WinogradTiling> tilings;
   for (const TileAxis& height : axis_choices(shape.height)) {
     for (const TileAxis& width : axis_choices(shape.width)) {
+      if (height.conv.dilation != 1 || (width.conv.dilation != 1 && !WinogradTiling{height, width}.is_sequence()))
+        continue;
       const double own = cost({height, width});
       if (own < limit * direct) tilings.insert(std::ranges::upper_bound(tilings, own, {}, cost), {height, width});
     }
@@ -116,7 +120,7 @@ TileAxis::TileAxis(const ConvAxis& axis, int tile_outputs)
       phases(static_cast<int>(std::min(axis.stride, axis.kernel))),
       taps(static_cast<int>(divide_up(axis.kernel, axis.stride))),
       points(outputs + taps - 1),
-      tiles(divide_up(axis.output, outputs)) {}
+      tiles(divide_up(axis.output, outputs * axis.dilation) * axis.dilation) {}
 
 std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, int64_t lanes, Variation sizes) {
   if (sizes == Variation::certain || (sizes == Variation::possible && shape.rank == 1))

@@ -9,7 +9,7 @@
 namespace jumar::cpu {
 
 // A stride of s makes s interleaved phases of the input, each met by every s-th tap. The phases count as further input
-// channels of a convolution with stride 1 and a shorter filter.
+// channels of a convolution with stride 1 and a shorter filter. With a dilation of d, each d tiles are interleaved.
 struct TileAxis {
   TileAxis(const ConvAxis& axis, int tile_outputs);
 
@@ -20,6 +20,9 @@ struct TileAxis {
   int points;
   int64_t tiles;
 
+  int64_t first_output(int64_t tile) const {
+    return conv.dilation == 1 ? tile * outputs : tile / conv.dilation * conv.dilation * outputs + tile % conv.dilation;
+  }
   // The point at infinity weighs only the last tap, which the later phases may lack.
   bool uses(int point, int phase) const { return point < points - 1 || (taps - 1) * conv.stride + phase < conv.kernel; }
   // The pairs of a point and a phase that are used.
@@ -32,6 +35,8 @@ struct WinogradTiling {
 
   int points() const { return height.points * width.points; }
   int phases() const { return height.phases * width.phases; }
+  // Whether the tiles lie along one line, and need a single pass of each transform.
+  bool is_sequence() const { return height.conv.input == 1 && height.conv.is_pointwise() && width.conv.stride == 1; }
   bool uses(int point, int phase) const {
     return height.uses(point / width.points, phase / width.phases) &&
            width.uses(point % width.points, phase % width.phases);

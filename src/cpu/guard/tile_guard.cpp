@@ -109,20 +109,28 @@ class TileGuard {
            image * input_volume_ * (tiles_.planar_input ? shape_.input_channels : pixel_stride(operands));
   }
 
+  void measure(const Operands& operands, const float* x, int64_t pixel_step, int64_t channel_step, int64_t first,
+               int64_t count) const {
+    magnitudes_->measure({x, pixel_step, channel_step, count, shape_.input_channels, survey_->scales.data(),
+                          survey_->trusted_scales.data(), scratch_at(operands, masses_offset_) + first,
+                          scratch_at(operands, energies_offset_) + first});
+  }
+
   void measure_pixels(const Operands& operands, int64_t begin, int64_t end) const {
     for (int64_t count = 0; begin < end; begin += count) {
       count = std::min(end - begin, input_volume_ - begin % input_volume_);
-      magnitudes_->measure({image_of(operands, begin / input_volume_) + begin % input_volume_ * pixel_stride(operands),
-                            pixel_stride(operands), channel_stride(), count, shape_.input_channels,
-                            survey_->scales.data(), survey_->trusted_scales.data(),
-                            scratch_at(operands, masses_offset_) + begin,
-                            scratch_at(operands, energies_offset_) + begin});
+      measure(operands, image_of(operands, begin / input_volume_) + begin % input_volume_ * pixel_stride(operands),
+              pixel_stride(operands), channel_stride(), begin, count);
     }
   }
 
   void measure_block(const Operands& operands, const PixelBlock& block) const {
     const int64_t width = shape_.width.input;
     const int64_t first = block.first_row * width + block.first_column;
+    for (int64_t row = 0; block.copy != nullptr && row < block.rows; ++row) {
+      measure(operands, block.copy + row * block.row_step, block.pixel_step, 1, first + row * width, block.columns);
+    }
+    if (block.copy != nullptr) return;
     if (block.columns == width) return measure_pixels(operands, first, first + block.rows * width);
     for (int64_t row = 0; row < block.rows; ++row) {
       measure_pixels(operands, first + row * width, first + row * width + block.columns);
@@ -147,12 +155,17 @@ class TileGuard {
     const int64_t pixels = InputRange::span(shape_.depth, depth) * InputRange::span(shape_.height, height) *
                            InputRange::span(across, width);
     const float share = kLeastMass * kLeastMass * static_cast<float>(shape_.taps()) / static_cast<float>(pixels);
-    for (int64_t x = 0; x < across.output; x += width) {
-      const InputRange range(across, x, width);
-      float energy = 0;
-      for (int64_t i = range.begin; i < range.end; ++i) energy += padded[across.pad + i];
-      const int64_t end = std::min((x + width) * across.stride, positions());
-      std::fill(least + x * across.stride, least + end, std::isfinite(energy) ? std::sqrt(energy * share) : NAN);
+    const int64_t dilation = across.dilation;
+    for (int64_t group = 0; group < across.output; group += width * dilation) {
+      const int64_t end = std::min((group + width * dilation) * across.stride, positions());
+      for (int64_t x = group; x < std::min(group + dilation, across.output); ++x) {
+        const int64_t last =
+            std::min(x * across.stride + (InputRange::span(across, width) - 1) * dilation, line_floats_ - 1);
+        float energy = 0;
+        for (int64_t i = x * across.stride; i <= last; i += dilation) energy += padded[i];
+        const float mass = std::isfinite(energy) ? std::sqrt(energy * share) : NAN;
+        for (int64_t i = x * across.stride; i < end; i += dilation) least[i] = mass;
+      }
     }
   }
 
@@ -168,7 +181,7 @@ class TileGuard {
              InputRange::shared(shape_.height, y, rows), masses);
     add_down(scratch_at(operands, energies_offset_), image, {shape_.depth, z, slices}, {shape_.height, y, rows},
              energies);
-    const kernels::WindowSizes windows{masses,      energies,      shape_.width.kernel,
+    const kernels::WindowSizes windows{masses,      energies,      shape_.width.kernel,      shape_.width.dilation,
                                        positions(), survey_->gaps, padded + 2 * line_floats_};
     bool is_sound = true;
     for (int64_t x = 0; x < positions(); ++x) {
@@ -181,7 +194,8 @@ class TileGuard {
         break;
       }
       const int64_t row = (image * shape_.depth.output + z) * shape_.height.output + y;
-      const bool is_zero = std::all_of(energies + x, energies + x + windows.width, [](float sum) { return sum == 0; });
+      bool is_zero = true;
+      for (int64_t tap = 0; tap < windows.width; ++tap) is_zero = is_zero && energies[x + tap * windows.step] == 0;
       verdicts_of(operands, row)[x / shape_.width.stride] = is_zero ? Verdict::all_zeros : Verdict::thin;
       is_sound = false;
     }
@@ -237,17 +251,18 @@ class TileGuard {
   void gather_window(const Operands& operands, RowPlace place, int64_t column, float* window) const {
     const InputRange zs(shape_.depth, place.z, 1);
     const InputRange ys(shape_.height, place.y, 1);
-    const InputRange xs(shape_.width, column, 1);
+    const ConvAxis& across = shape_.width;
     const int64_t taps = shape_.taps();
     const int64_t step = channel_stride();
     std::fill_n(window, taps * shape_.input_channels, 0.0F);
     for (int64_t z = zs.begin; z < zs.end; ++z) {
       for (int64_t y = ys.begin; y < ys.end; ++y) {
-        for (int64_t x = xs.begin; x < xs.end; ++x) {
+        for (int64_t tap_x = 0; tap_x < across.kernel; ++tap_x) {
+          const int64_t x = column * across.stride - across.pad + tap_x * across.dilation;
+          if (x < 0 || x >= across.input) continue;
           const float* source = image_of(operands, place.image) +
                                 ((z * shape_.height.input + y) * shape_.width.input + x) * pixel_stride(operands);
-          const int64_t tap =
-              ((z - zs.origin) * shape_.height.kernel + y - ys.origin) * shape_.width.kernel + x - xs.origin;
+          const int64_t tap = ((z - zs.origin) * shape_.height.kernel + y - ys.origin) * shape_.width.kernel + tap_x;
           for (int64_t c = 0; c < shape_.input_channels; ++c) window[c * taps + tap] = source[c * step];
         }
       }

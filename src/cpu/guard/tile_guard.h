@@ -15,11 +15,15 @@ struct PixelBlock {
   int64_t rows;
   int64_t first_column;
   int64_t columns;
+  // If the kernel has a copy with the channels last: its first pixel, and the floats to the next pixel and row.
+  const float* copy = nullptr;
+  int64_t pixel_step = 0;
+  int64_t row_step = 0;
 };
 using MeasurePixels = FunctionRef<void(const PixelBlock&)>;
 
 struct GuardedTiles {
-  std::array<int64_t, 3> outputs;  // of one tile: depth, height and width
+  std::array<int64_t, 3> outputs;  // of one tile: depth, height and width. They are a dilation apart.
   bool planar_input = false;
   bool planar_output = false;
   // If given, it runs the tiles, and has each pixel measured once, just before it reads it. So an image that is larger
@@ -27,7 +31,7 @@ struct GuardedTiles {
   std::function<void(const Operands&, MeasurePixels)> run_and_measure;
 };
 
-// The convolution has constant weights, no groups and no dilations.
+// The convolution has constant weights, no groups, and no dilations but along a sequence of stride 1.
 std::shared_ptr<const WeightSurvey> survey_filters(const Problem& problem, const ConvShape& shape);
 
 // Puts the guard around `binding.run`. It reads the plain weights.

@@ -56,6 +56,7 @@ class HalfKernel : public Kernel {
         [&](uint16_t* packed) {
           problem.weights.pool().parallel_for(panels_, [&](int64_t panel, int) { pack(gemm, matrix, panel, packed); });
         });
+    if (problem.sizes == Variation::certain) problem.weights.keep(source, weights_);
   }
 
   Binding bind(const Problem& problem) const override {

@@ -14,6 +14,7 @@ PackedWeights::PackedWeights(const Problem& problem, size_t input, const std::st
     packed_ = problem.weights.pack<float>(source, layout, count, [&](float* packed) {
       packer(source.values<float>().data(), packed, problem.weights.pool());
     });
+    if (problem.sizes == Variation::certain) problem.weights.keep(source, packed_);
     binding.packed_inputs |= operand_bit(input);
   } else {
     packer_ = std::move(packer);

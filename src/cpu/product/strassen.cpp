@@ -135,7 +135,7 @@ class Strassen {
     }
     const float energy = energies[0] + energies[1];
     const float least = std::isfinite(energy) ? kLeastMass * std::sqrt(energy) : NAN;
-    return magnitudes_->first_thin({masses, energies, 1, 2, survey_->gaps, std::array{least, least}.data()}, 0) == 2;
+    return magnitudes_->first_thin({masses, energies, 1, 1, 2, survey_->gaps, std::array{least, least}.data()}, 0) == 2;
   }
 
   void multiply(const float* weights, const Block& block, float* products) const {

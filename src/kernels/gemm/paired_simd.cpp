@@ -2,8 +2,6 @@
 // the third plainly. A shorter last chunk is cut into three equal parts likewise.
 #include <array>
 #include <bit>
-#include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "kernels/gemm/paired.h"
@@ -213,8 +211,24 @@ HWY_INLINE void fetch_chunk(const float* chunk) {
   for (int64_t i = 0; i < kChunk; i += kLineBytes / sizeof(float)) __builtin_prefetch(chunk + i, 0, 2);
 }
 
-HWY_INLINE float nearest_power_of_two(float value) {
-  return std::bit_cast<float>(std::bit_cast<uint32_t>(value * std::numbers::sqrt2_v<float>) & 0x7F800000U);
+// The power of two nearest to its root. Short rows wait for this, and would wait longer for a root and a division.
+HWY_INLINE float rough_root(float value) {
+  return std::bit_cast<float>(((std::bit_cast<uint32_t>(value) >> 23) + 128) / 2 << 23);
+}
+HWY_INLINE float inverse_of_power(float power) {
+  return std::bit_cast<float>((254U << 23) - std::bit_cast<uint32_t>(power));
+}
+
+template <typename Vector>
+HWY_INLINE std::pair<float, float> sum_even_and_odd_lanes(Vector values) {
+  const hn::DFromV<Vector> tag;
+  if constexpr (sizeof values > 4 * sizeof(float)) {
+    const hn::Half<decltype(tag)> half;
+    return sum_even_and_odd_lanes(hn::LowerHalf(half, values) + hn::UpperHalf(half, values));
+  } else {
+    values += hn::Shuffle1032(values);
+    return {hn::GetLane(values), hn::GetLane(hn::Shuffle2301(values))};
+  }
 }
 
 HWY_FLATTEN PairedLine prepare_row(const PairedRow& given) {
@@ -232,12 +246,15 @@ HWY_FLATTEN PairedLine prepare_row(const PairedRow& given) {
       masses[i] = hn::MulAdd(hn::Abs(x), read(job.trusted_scales, i), masses[i]);
     }
   });
-  const float length = std::sqrt(sum_of_lanes(squares[0] + squares[1] + squares[2]));
-  const bool is_finite = length < kInfinity;
-  const bool is_plain = !is_finite || !(sum_of_lanes(masses[0] + masses[1] + masses[2]) >= job.least_mass * length);
+  const Floats all_squares = squares[0] + squares[1] + squares[2];
+  const Floats all_masses = masses[0] + masses[1] + masses[2];
+  const auto [energy, mass] = sum_even_and_odd_lanes(hn::InterleaveLower(kFloatTag, all_squares, all_masses) +
+                                                     hn::InterleaveUpper(kFloatTag, all_squares, all_masses));
+  const bool is_finite = energy < kInfinity;
+  const bool is_plain = !is_finite || !(double{mass} * mass >= double{job.least_mass} * job.least_mass * energy);
   // A plain row keeps its size, unless its sums with weights of length one might overflow.
-  const float scale = !is_plain ? nearest_power_of_two(length) : is_finite ? 1 : 0x1p16F;
-  const Floats inverse = splat(1 / scale);
+  const float scale = !is_plain ? rough_root(energy) : is_finite ? 1 : 0x1p16F;
+  const Floats inverse = splat(inverse_of_power(scale));
   Floats excess = splat(0);
   for_each_chunk(job.depth, [&](int64_t k, const auto& read) HWY_ATTR {
     fetch_chunk(job.next_row + k);

@@ -52,11 +52,12 @@ struct LineSums {
   float* target;
 };
 
-// Sets of numbers. The mass and the energy of window i are the sums of `width` entries from i on.
+// Sets of numbers. The mass and the energy of window i are the sums of `width` entries from i on, a step apart.
 struct WindowSizes {
   const float* masses;
   const float* energies;
   int64_t width;
+  int64_t step;
   int64_t count;
   float gaps;
   const float* least_masses;

@@ -177,7 +177,7 @@ int64_t first_thin(const WindowSizes& job, int64_t first) {
     const int64_t lanes = std::min(kLanes, job.count - i);
     Floats mass = splat(0);
     Floats energy = splat(0);
-    for (int64_t tap = 0; tap < job.width; ++tap) {
+    for (int64_t tap = 0; tap < job.width * job.step; tap += job.step) {
       mass += load_first(job.masses + i + tap, lanes);
       energy += load_first(job.energies + i + tap, lanes);
     }
