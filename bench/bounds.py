@@ -64,7 +64,7 @@ class Host:
         # In the same order, every plan has been dropped by the time that its shape comes again.
         distinct = [*{tuple(array.shape for array in arrays): arrays for arrays in requests}.values()]
         others = [model._arrange(inputs) for inputs in workload.between()]
-        alone = []
+        alone: list[float] = []
         for _ in range(5):
             for arrays in others:
                 bind(arrays)
@@ -84,7 +84,8 @@ class Host:
             fixed = self.load(file, threads=1, input_shapes={"pictures": picture.shape})
             pairs = [seconds_of(model.run, picture) / seconds_of(fixed.run, picture) for _ in range(12)]
             ratios.append(f"{side}: {statistics.median(pairs[1:]):.2f}")
-        return f"ResNet-50, {PICTURE_SIZES} sizes: {peak:.0f} MB at most. Time over a fixed build's, by side: {', '.join(ratios)}"
+        speeds = f"Time over a fixed build's, by side: {', '.join(ratios)}"
+        return f"ResNet-50, {PICTURE_SIZES} sizes: {peak:.0f} MB at most. {speeds}"
 
     def traces(self) -> str:
         import torch
@@ -96,7 +97,8 @@ class Host:
             for shape in [(1, 16), (1, 24), (2, 30)]:  # each makes PyTorch trace again
                 compiled(input_ids=torch.randint(0, 1000, shape))
                 levels.append(resident_megabytes())
-        return f"DistilBERT under torch.compile: three traces add {', '.join(f'{step:.0f}' for step in np.diff(levels))} MB"
+        steps = ", ".join(f"{step:.0f}" for step in np.diff(levels))
+        return f"DistilBERT under torch.compile: three traces add {steps} MB"
 
 
 def report(method: str, *arguments: object) -> None:

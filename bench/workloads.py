@@ -1,6 +1,6 @@
 """Work whose shapes change from call to call. Each workload gives the calls of one turn, by the turn's number."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from tools.files import MODELS, ROOT, write_atomically
 from tools.install import install, pins
 from tools.models import llama
 from tools.models.downloads import hub_file
+from tools.models.genai import built_smollm2
 from tools.models.resnet import resnet
 
 # Yields each call's inputs, and is sent its outputs.
@@ -53,14 +54,18 @@ def _llama(is_trained: bool) -> Path:
     return path
 
 
-def _tokens(turn: int) -> Calls:
-    """A prompt, then tokens. No two have the same length of cache, whose first place is masked out."""
+def _tokens(turn: int, names: Sequence[str] = ("tokens", "mask", *llama.CACHE_NAMES)) -> Calls:
+    """A prompt, then tokens. No two have the same length of cache, whose first place is zeros."""
     random, steps = np.random.default_rng(turn), 16
     cache: list[Array] = [np.zeros((1, llama.KEY_HEADS, 1, llama.HEAD_SIZE), np.float32) for _ in llama.CACHE_NAMES]
     for count in [99 + turn * steps] + [1] * steps:
         tokens, mask = random.integers(1000, 30000, (1, count)), np.ones((1, cache[0].shape[2] + count), np.int64)
-        mask[0, 0] = 0
-        _, *cache = yield {"tokens": tokens, "mask": mask, **dict(zip(llama.CACHE_NAMES, cache, strict=True))}
+        _, *cache = yield dict(zip(names, [tokens, mask, *cache], strict=True))
+
+
+def _genai_tokens(turn: int) -> Calls:
+    caches = [f"past_key_values.{layer}.{part}" for layer in range(llama.LAYERS) for part in ("key", "value")]
+    return _tokens(turn, ["input_ids", "attention_mask", *caches])
 
 
 def _phonemes(turn: int, sentences: int) -> list[Array]:
@@ -113,6 +118,9 @@ WORKLOADS = {
     ),
     "llama": Workload("SmolLM2-135M, a token", lambda: _llama(True), _tokens, untimed=1),
     "llama-seeded": Workload("The same with seeded weights", lambda: _llama(False), _tokens, untimed=1),
+    "llama-4bit": Workload(
+        "SmolLM2 in 4 bits, a token", lambda: built_smollm2("int4") / "model.onnx", _genai_tokens, None, untimed=1
+    ),
     "piper": Workload("Piper, a sentence", lambda: hub_file(*PIPER), _piper_sentences, 1e-3),
     "kokoro": Workload("Kokoro, a sentence", lambda: hub_file(*KOKORO), _kokoro_sentences, None),
     "resnet50": Workload("ResNet-50, sides of 64 to 399", _open_resnet50, _pictures),

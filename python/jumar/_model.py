@@ -37,6 +37,37 @@ def _ports(described: list[tuple[str, str | None, list[int] | None, list[str]]])
     )
 
 
+class Arranger:
+    """Puts the inputs of a call in the order of some ports, as dense arrays."""
+
+    def __init__(self, ports: Sequence[Port], taker: str = "the model") -> None:
+        self._ports = ports
+        self._names = dict.fromkeys(port.name for port in ports)
+        self._taker = taker
+
+    def __call__(self, inputs: Inputs) -> list[Array]:
+        values: Sequence[Any]
+        if isinstance(inputs, Mapping):
+            if inputs.keys() != self._names.keys():
+                for name in inputs:
+                    if name not in self._names:
+                        raise self._refusal(f"there is no input {name!r}")
+                raise self._refusal(f"input {next(name for name in self._names if name not in inputs)!r} is missing")
+            values = [inputs[port.name] for port in self._ports]
+        else:
+            values = inputs if isinstance(inputs, list | tuple) else [inputs]
+            if len(values) != len(self._ports):
+                raise self._refusal(f"{len(values)} input(s) were given")
+        arrays = [dense(value) for value in values]
+        for port, array in zip(self._ports, arrays, strict=True):
+            if array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16":
+                raise self._refusal(f"input {port.name!r} is of type {array.dtype}")
+        return arrays
+
+    def _refusal(self, fault: str) -> Error:
+        return Error(f"{fault}; {self._taker} takes {', '.join(map(str, self._ports)) or 'no inputs'}")
+
+
 class Model:
     """A `.om`, `.onnx` or `.prototxt` file (beside its `.caffemodel`), ready to run.
 
@@ -71,7 +102,7 @@ class Model:
         self.inputs = _ports(engine.inputs())
         self.outputs = _ports(engine.outputs())
         self.metadata = engine.metadata()
-        self._names = dict.fromkeys(port.name for port in self.inputs)
+        self._arrange = Arranger(self.inputs)
 
     def run(self, inputs: Inputs) -> list[Array]:
         """The outputs in the model's order, as new arrays. Other Python threads go on meanwhile.
@@ -92,28 +123,6 @@ class Model:
         folder = None if output is None else os.fsencode(output)
         summary, steps = self._engine.profile(self._arrange(inputs), os.fsencode(self._path), folder, seconds)
         return {**json.loads(summary), "steps": steps}
-
-    def _arrange(self, inputs: Inputs) -> list[Array]:
-        values: Sequence[Any]
-        if isinstance(inputs, Mapping):
-            if inputs.keys() != self._names.keys():
-                for name in inputs:
-                    if name not in self._names:
-                        raise self._refusal(f"there is no input {name!r}")
-                raise self._refusal(f"input {next(name for name in self._names if name not in inputs)!r} is missing")
-            values = [inputs[port.name] for port in self.inputs]
-        else:
-            values = inputs if isinstance(inputs, list | tuple) else [inputs]
-            if len(values) != len(self.inputs):
-                raise self._refusal(f"{len(values)} input(s) were given")
-        arrays = [dense(value) for value in values]
-        for port, array in zip(self.inputs, arrays, strict=True):
-            if array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16":
-                raise self._refusal(f"input {port.name!r} is of type {array.dtype}")
-        return arrays
-
-    def _refusal(self, fault: str) -> Error:
-        return Error(f"{fault}; the model takes {', '.join(map(str, self.inputs)) or 'no inputs'}")
 
     def __getstate__(self) -> dict[str, Any]:
         return {"om": self._engine.serialize(), **self._origin}

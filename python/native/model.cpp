@@ -4,10 +4,12 @@
 
 #include "analysis/files.h"
 #include "analysis/plan_profile.h"
+#include "base/locks.h"
 #include "base/log.h"
 #include "base/stopwatch.h"
 #include "bindings.h"
 #include "compiler/atc/job.h"
+#include "engine/state.h"
 #include "graph/edit.h"
 #include "ops/plugin/plugin.h"
 #include "ops/registry.h"
@@ -121,6 +123,45 @@ class PythonModel {
   std::optional<Model> model_;
 };
 
+class PythonState {
+ public:
+  PythonState(const PythonModel& model, const std::vector<std::pair<size_t, size_t>>& pairs, const nb::list& initial)
+      : state_(model.engine(), links_of(pairs, borrow_all(initial))) {}
+
+  nb::list run(const nb::list& arrays) {
+    const std::vector<Tensor> inputs = borrow_all(arrays);
+    std::vector<Tensor> outputs;
+    alone([&] { outputs = state_.run(inputs); });
+    nb::list results;
+    for (const Tensor& output : outputs) results.append(to_array(output));
+    return results;
+  }
+  void reset() {
+    alone([&] { state_.reset(); });
+  }
+  void truncate(int64_t length) {
+    alone([&] { state_.truncate(length); });
+  }
+
+ private:
+  static std::vector<State::Link> links_of(const std::vector<std::pair<size_t, size_t>>& pairs,
+                                           const std::vector<Tensor>& initial) {
+    std::vector<State::Link> links;
+    links.reserve(pairs.size());
+    for (const auto& [input, output] : pairs) links.push_back({input, output, initial.at(links.size())});
+    return links;
+  }
+
+  void alone(FunctionRef<void()> work) {
+    const WithoutGil released;
+    const std::scoped_lock turn(turn_);
+    within_limits(work);
+  }
+
+  State state_;
+  Turn turn_;
+};
+
 template <typename Read>
 PythonModel* make_model(const Read& read, const Settings& settings, bool is_kept) {
   const WithoutGil released;
@@ -210,6 +251,12 @@ void bind_model(nb::module_& module) {
       .def("time_binding", &PythonModel::time_binding)
       .def("profile", &PythonModel::profile, "arrays"_a, "title"_a, "folder"_a.none(), "seconds"_a)
       .def("serialize", &PythonModel::serialize);
+  nb::class_<PythonState>(module, "State")
+      .def(nb::init<const PythonModel&, const std::vector<std::pair<size_t, size_t>>&, const nb::list&>(),
+           nb::keep_alive<1, 2>())
+      .def("run", &PythonState::run)
+      .def("reset", &PythonState::reset)
+      .def("truncate", &PythonState::truncate);
   module.def("run_atc", run_atc);
   module.def("check_backend", [](const std::string& name) { backend_named(name); });
 }

@@ -31,6 +31,7 @@ class Json {
   template <typename Items, typename Convert>
   static Json list(const Items& items, const Convert& convert) {
     std::vector<Json> converted;
+    converted.reserve(std::size(items));
     for (const auto& item : items) converted.emplace_back(convert(item));
     return converted;
   }

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/cpu.h"
@@ -90,6 +91,9 @@ struct Binding {
   OperandMask pitched_outputs = 0;
   OperandMask strided_inputs = 0;  // pitched operands whose Operand::strides it honours too
   OperandMask strided_outputs = 0;
+  // Caches of four axes, by input and output. The output is the input with more along the third axis. The two may start
+  // at one address, and may then have strides, of which only the first two can differ from a dense tensor's.
+  std::span<const std::pair<size_t, size_t>> caches;
   std::shared_ptr<const Kernel> kernel;  // if there is one, it binds the next sizes
 };
 

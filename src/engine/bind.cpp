@@ -96,6 +96,7 @@ class Binder {
     parts_->blocks = std::move(memory.blocks);
     parts_->memory = {weights_.bytes(), memory.arena_bytes};
     describe_ports();
+    for (const Plan::Parts::Step& step : parts_->steps) note_caches(step);
     parts_->planning_seconds = static_cast<double>(trace::now() - start_) * 1e-9 + (is_first ? program_.seconds : 0);
     return std::make_shared<const Plan>(std::move(parts_));
   }
@@ -145,6 +146,25 @@ class Binder {
     std::byte* copy = parts_->uploads.emplace_back(device.allocate(constant.bytes())).get();
     device.copy_in(constant.data(), copy, constant.bytes());
     return copy;
+  }
+
+  // Those that go straight from an input to an output, and that no other step reads.
+  void note_caches(const Plan::Parts::Step& step) const {
+    if (step.binding == nullptr || !options_.device->shares_host_memory()) return;
+    for (const auto& [input, output] : step.binding->caches) {
+      const ValueId past = step.node->input(input);
+      if (past == kNoValue || program_.values[past].readers != 1 || program_.values[past].last_reader == SIZE_MAX)
+        continue;
+      const size_t inputs = graph_.inputs.size();
+      const size_t from = parts_->locations[past].base - Location::kFirstPort;
+      const size_t to = parts_->locations[step.node->outputs[output]].base - Location::kFirstPort - inputs;
+      if (from >= inputs || graph_.inputs[from].value != past) continue;
+      if (to >= program_.own_outputs || graph_.outputs[to].value != step.node->outputs[output]) continue;
+      if (program_.values[step.node->outputs[output]].readers != 0) continue;
+      if (std::ranges::count(graph_.outputs, graph_.outputs[to].value, &Port::value) != 1) continue;
+      parts_->cache_outputs.resize(inputs, SIZE_MAX);
+      parts_->cache_outputs[from] = to;
+    }
   }
 
   void describe_ports() const {

@@ -58,7 +58,8 @@ struct Plan::Parts {
   TensorTypes input_types;
   std::vector<std::optional<TensorType>> output_types;
   std::vector<size_t> input_bytes;
-  std::vector<size_t> output_bytes;  // 0 for a dynamic output
+  std::vector<size_t> output_bytes;   // 0 for a dynamic output
+  std::vector<size_t> cache_outputs;  // see Plan::appends(): for each input, if any is a cache
   bool has_static_outputs = true;
   MemoryNeeds memory;
   size_t most_operands = 0;

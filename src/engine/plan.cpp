@@ -34,12 +34,14 @@ Tensor gathered(const Tensor& view, const int64_t* strides) {
 
 class Execution {
  public:
-  Execution(const Plan::Parts& parts, std::span<const void* const> inputs, std::span<void* const> outputs)
+  Execution(const Plan::Parts& parts, std::span<const void* const> inputs, std::span<void* const> outputs,
+            std::span<const Shape> cache_strides = {})
       : parts_(parts),
         program_(*parts.program),
         device_(*program_.resources->options.device),
         pool_(*program_.resources->options.pool),
         outputs_(outputs),
+        cache_strides_(cache_strides),
         workspace_(program_.resources->workspaces.take(parts.memory.work_bytes)),
         is_on_host_(device_.shares_host_memory()) {
     require(inputs.size() == parts.input_types.size(), "the model takes {} inputs, but was given {}",
@@ -51,7 +53,7 @@ class Execution {
     add_base(workspace_->arena.data());
     for (size_t index = 0; index < inputs.size(); ++index) {
       const size_t bytes = parts.input_bytes[index];
-      if (is_on_host_ && !overlaps_an_output(inputs[index], bytes)) {
+      if (is_in_cache(index) || (is_on_host_ && !overlaps_an_output(inputs[index], bytes, index))) {
         add_base(inputs[index]);
       } else {
         add_base(copies_.emplace_back(device_.allocate(bytes)).get());
@@ -107,11 +109,15 @@ class Execution {
  private:
   void add_base(const void* base) const { workspace_->bases.push_back(reinterpret_cast<uintptr_t>(base)); }
 
-  bool overlaps_an_output(const void* input, size_t bytes) const {
+  bool is_in_cache(size_t input) const { return input < cache_strides_.size() && !cache_strides_[input].empty(); }
+
+  bool overlaps_an_output(const void* input, size_t bytes, size_t position) const {
     const auto start = reinterpret_cast<uintptr_t>(input);
     for (size_t index = 0; index < outputs_.size() && bytes > 0; ++index) {
       const auto output = reinterpret_cast<uintptr_t>(outputs_[index]);
-      if (start < output + parts_.output_bytes[index] && output < start + bytes) return true;
+      if (start >= output + parts_.output_bytes[index] || output >= start + bytes) continue;
+      const bool is_in_place = start == output && bytes == parts_.output_bytes[index];
+      if (!is_in_place || parts_.cache_outputs.empty() || parts_.cache_outputs[position] != index) return true;
     }
     return false;
   }
@@ -199,6 +205,11 @@ class Execution {
       inputs[index] = (step.binding->packed_inputs & operand_bit(index)) != 0 ? Operand() : operand(node.inputs[index]);
     }
     std::ranges::transform(node.outputs, outputs, operand);
+    for (const auto& [input, output] : step.binding->caches) {
+      const size_t port =
+          node.input(input) != kNoValue ? parts_.locations[node.inputs[input]].base - Location::kFirstPort : SIZE_MAX;
+      if (is_in_cache(port)) inputs[input].strides = outputs[output].strides = cache_strides_[port].data();
+    }
     try {
       step.binding->run({inputs, outputs, address(step.scratch), pool_});
     } catch (const Error& error) {
@@ -239,6 +250,7 @@ class Execution {
   const Device& device_;
   ThreadPool& pool_;
   std::span<void* const> outputs_;
+  std::span<const Shape> cache_strides_;  // by input, if any is in a Plan::Cache
   std::unique_ptr<Workspace, WorkspacePool::GiveBack> workspace_;
   bool is_on_host_;
   // Of an input that an output may overwrite, and of every port on a device with memory of its own.
@@ -256,6 +268,10 @@ bool Plan::has_static_outputs() const { return parts_->has_static_outputs; }
 const std::vector<StepInfo>& Plan::steps() const { return parts_->description().steps; }
 MemoryNeeds Plan::memory() const { return parts_->memory; }
 
+bool Plan::appends(size_t input, size_t output) const {
+  return !parts_->cache_outputs.empty() && parts_->cache_outputs[input] == output;
+}
+
 void Plan::execute(std::span<const void* const> inputs, std::span<void* const> outputs,
                    std::span<double> step_seconds) const {
   require(parts_->has_static_outputs, "the shapes of the model's outputs depend on the data");
@@ -263,25 +279,38 @@ void Plan::execute(std::span<const void* const> inputs, std::span<void* const> o
 }
 
 std::vector<Tensor> Plan::run(std::span<const Tensor> inputs, std::span<double> step_seconds) const {
+  return run_with_caches(inputs, {}, step_seconds);
+}
+
+std::vector<Tensor> Plan::run_with_caches(std::span<const Tensor> inputs, std::span<const Cache> caches,
+                                          std::span<double> step_seconds) const {
   const auto is_open = [&](size_t index) { return parts_->input_types[index].element == DataType::undefined; };
   std::vector<const void*> input_data;
   input_data.reserve(inputs.size());
+  std::vector<Shape> cache_strides(caches.empty() ? 0 : inputs.size());
+  for (const Cache& cache : caches) cache_strides.at(cache.input) = strides_of(cache.buffer.shape());
   for (size_t index = 0; index < inputs.size(); ++index) {
     if (index < parts_->input_types.size() && !is_open(index)) {
-      require(inputs[index].has_data() && inputs[index].type() == parts_->input_types[index],
+      require((inputs[index].has_data() || (!caches.empty() && !cache_strides[index].empty())) &&
+                  inputs[index].type() == parts_->input_types[index],
               "input {} is {}, but the plan was made for {}", index, inputs[index].type(), parts_->input_types[index]);
     }
     input_data.push_back(inputs[index].data());
   }
-  std::vector<Tensor> outputs;
-  std::vector<void*> output_data;
-  outputs.reserve(parts_->output_types.size());
-  output_data.reserve(parts_->output_types.size());
-  for (const std::optional<TensorType>& type : parts_->output_types) {
-    output_data.push_back(
-        outputs.emplace_back(type ? parts_->program->resources->outputs.take(*type) : Tensor()).data());
+  std::vector<Tensor> outputs(parts_->output_types.size());
+  std::vector<void*> output_data(outputs.size());
+  for (const Cache& cache : caches) {
+    const size_t output = parts_->cache_outputs[cache.input];
+    input_data[cache.input] = output_data[output] = Tensor(cache.buffer).data();
+    outputs[output] = Tensor::placeholder(*parts_->output_types[output]);
   }
-  Execution run(*parts_, input_data, output_data);
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const std::optional<TensorType>& type = parts_->output_types[index];
+    if (!type || outputs[index].present()) continue;
+    outputs[index] = parts_->program->resources->outputs.take(*type);
+    output_data[index] = outputs[index].data();
+  }
+  Execution run(*parts_, input_data, output_data, cache_strides);
   for (size_t index = 0; index < inputs.size(); ++index) {
     if (is_open(index)) run.dynamic(parts_->program->graph.inputs[index].value) = inputs[index].owned();
   }

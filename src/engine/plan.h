@@ -59,6 +59,9 @@ class Plan {
   // Described on the first request. What follows a shape that depends on data is one last step, `stage`.
   const std::vector<StepInfo>& steps() const;
   MemoryNeeds memory() const;
+  // Whether the output is the input, a cache of four axes, with more appended along the third. If the two are of one
+  // size and in one buffer, nothing is copied.
+  bool appends(size_t input, size_t output) const;
   const Parts& parts() const { return *parts_; }
 
   // Reads and writes the caller's buffers, which must have the sizes of the types above. It needs static outputs, and
@@ -67,6 +70,14 @@ class Plan {
                std::span<double> step_seconds = {}) const;
   // For any outputs. The results own their data.
   std::vector<Tensor> run(std::span<const Tensor> inputs, std::span<double> step_seconds = {}) const;
+  // A buffer that holds an input and the output that appends() to it. Each is the start of its third axis.
+  struct Cache {
+    size_t input;
+    Tensor buffer;
+  };
+  // The tensors for such an input and output have only their types.
+  std::vector<Tensor> run_with_caches(std::span<const Tensor> inputs, std::span<const Cache> caches,
+                                      std::span<double> step_seconds = {}) const;
 
  private:
   std::unique_ptr<Parts> parts_;

@@ -53,7 +53,9 @@ void describe_values(Program& program) {
   }
   for (size_t index = 0; index < program.graph.nodes.size(); ++index) {
     for (const ValueId id : program.graph.nodes[index].inputs) {
-      if (id != kNoValue) program.values[id].last_reader = index;
+      if (id == kNoValue) continue;
+      program.values[id].last_reader = index;
+      ++program.values[id].readers;
     }
   }
   for (const Port& port : program.graph.outputs) program.values[port.value].last_reader = SIZE_MAX;

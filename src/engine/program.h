@@ -27,6 +27,7 @@ struct Program {
     // For a dynamic one: its place in Workspace::tensors, and the node after which it can go.
     int32_t slot = -1;
     size_t last_reader = SIZE_MAX;
+    int32_t readers = 0;
   };
 
   enum class NodeKind : uint8_t { kernel, convolution, view, concat, split, slice, subgraph, dynamic };

@@ -1,6 +1,7 @@
 // What plans share with those for other shapes, and with those nested in them.
 #include "engine/program_cache.h"
 
+#include <algorithm>
 #include <thread>
 
 #include "engine/support.h"

@@ -2,6 +2,7 @@
 
 #include "cpu/rewrites/patterns.h"
 #include "cpu/rewrites/rewrite.h"
+#include "ops/contrib/low_bit.h"
 #include "ops/elementwise/clip.h"
 #include "ops/fused/epilogue.h"
 #include "ops/quantized/fused_product.h"
@@ -11,7 +12,7 @@ namespace {
 
 bool takes_epilogue(const Node* node) {
   return node != nullptr && (node->op == "nhwc.Conv" || node->op == "nhwc.ConvTranspose" ||
-                             node->op == "jumar.Linear" || is_integer_product(*node));
+                             node->op == "jumar.Linear" || node->op == kLowBitLinear || is_integer_product(*node));
 }
 
 class EpilogueFuser {

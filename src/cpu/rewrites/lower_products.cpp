@@ -3,6 +3,7 @@
 #include "cpu/rewrites/rewrite.h"
 #include "graph/builder.h"
 #include "graph/edit.h"
+#include "ops/contrib/low_bit.h"
 #include "ops/registry.h"
 
 namespace jumar {
@@ -48,6 +49,14 @@ void lower(Builder& builder, const Node& gemm, Node* view) {
   graph.nodes.push_back({.op = "Identity", .inputs = {y}, .outputs = {result}});
 }
 
+// MatMulNBits, unless its rows are in another order than its blocks.
+void lower_low_bits(Node& node) {
+  if (node.input(4) != kNoValue) return;
+  node.op = kLowBitLinear;
+  node.inputs = {node.inputs[0], node.inputs[1], node.input(5), kNoValue, kNoValue, node.inputs[2], node.input(3)};
+  node.attributes.erase("weight_prepacked");
+}
+
 }  // namespace
 
 void lower_products(Graph& graph) {
@@ -55,7 +64,9 @@ void lower_products(Graph& graph) {
   const Edges edges(graph);
   for (Node& node : std::exchange(graph.nodes, {})) {
     const bool is_product = node.op == "Gemm" || (node.op == "MatMul" && graph.tensor(node.inputs[1]).rank() == 2);
-    if (is_product && graph.tensor(node.output(0)).element() == DataType::float32) {
+    const bool gives_floats = graph.tensor(node.output(0)).element() == DataType::float32;
+    if (node.op == "com.microsoft.MatMulNBits" && gives_floats) lower_low_bits(node);
+    if (is_product && gives_floats) {
       lower(builder, node, restoring_view(graph, edges, node));
     } else if (!node.op.empty()) {
       graph.nodes.push_back(std::move(node));

@@ -124,7 +124,72 @@ HWY_FLATTEN void normalize(const RunningSoftmax& running, bool nan_as_zero, Stri
   }
 }
 
-constexpr AttentionKernels kAttentionKernels{gather, add_mask, fill, exponentiate, normalize};
+// The lanes hold `Count` keys' products in order, each in an equal share. `dots(i)` gives those of four from i on.
+template <int Count, typename Dots>
+HWY_INLINE Floats gather_dots(const Dots& dots, int64_t first) {
+  if constexpr (Count == 4) {
+    return dots(first);
+  } else {
+    const Floats low = gather_dots<Count / 2>(dots, first);
+    return add_neighbours(low, gather_dots<Count / 2>(dots, first + Count / 2));
+  }
+}
+
+HWY_FLATTEN void score(const Block& queries, const float* keys, int64_t key_pitch, Strided<const float> values,
+                       const Block& scores) {
+  // One stream at a time, which arrives faster than two: these keys' values, then the next keys.
+  constexpr int64_t kLineFloats = 16;
+  const int64_t lines = scores.columns * queries.columns / kLineFloats;
+  const int64_t calls = (scores.columns + 3) / 4 * queries.rows;
+  const int64_t burst =
+      key_pitch == queries.columns && values.row_stride == key_pitch ? (2 * lines + calls - 1) / calls : 0;
+  int64_t fetched = 0;
+  for (int64_t key = 0; key < scores.columns; key += kLanes) {
+    for (int64_t row = 0; row < queries.rows; ++row) {
+      const float* const query = queries.data + row * queries.pitch;
+      const auto dots = [&](int64_t first) HWY_ATTR {
+        for (int64_t i = 0; i < burst; ++i, ++fetched) {
+          __builtin_prefetch((fetched < lines ? values.data : keys) + fetched * kLineFloats);
+        }
+        Floats sums[4];
+        const float* own[4];
+        JUMAR_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          sums[i] = splat(0);
+          own[i] = keys + std::min(first + i, scores.columns - 1) * key_pitch;
+        }
+        for_each_vector(queries.columns, [&](int64_t k, auto lanes) HWY_ATTR {
+          const Floats x = lanes.read(query + k);
+          JUMAR_UNROLL
+          for (int i = 0; i < 4; ++i) {
+            sums[i] = hn::MulAdd(x, lanes.read(own[i] + k), sums[i]);
+          }
+        });
+        return add_neighbours(add_neighbours(sums[0], sums[1]), add_neighbours(sums[2], sums[3]));
+      };
+      store(gather_dots<kLanes>(dots, key), scores.data + row * scores.pitch + key);
+    }
+  }
+}
+
+void rotate(float* x, const float* cosines, const float* sines, int64_t pairs, bool is_interleaved) {
+  if (is_interleaved) {
+    for (int64_t i = 0; i < pairs; ++i, x += 2) {
+      const float real = x[0];
+      x[0] = real * cosines[i] - x[1] * sines[i];
+      x[1] = real * sines[i] + x[1] * cosines[i];
+    }
+    return;
+  }
+  for_each_vector(pairs, [&](int64_t i, auto lanes) HWY_ATTR {
+    const Floats real = lanes.read(x + i);
+    const Floats imaginary = lanes.read(x + pairs + i);
+    lanes.write(real * lanes.read(cosines + i) - imaginary * lanes.read(sines + i), x + i);
+    lanes.write(real * lanes.read(sines + i) + imaginary * lanes.read(cosines + i), x + pairs + i);
+  });
+}
+
+constexpr AttentionKernels kAttentionKernels{gather, add_mask, fill, exponentiate, normalize, score, rotate};
 
 }  // namespace
 }  // namespace jumar::kernels::HWY_NAMESPACE

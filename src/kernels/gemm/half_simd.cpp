@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "kernels/gemm/half.h"
+#include "kernels/gemm/spilled_sums.h"
 #include "kernels/loops.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -38,15 +39,7 @@ void multiply_rows(const PanelProduct& p, const uint16_t* weights) {
   for (int i = 0; i < Rows * kHalfVectors; ++i) {
     store(sums[i / kHalfVectors][i % kHalfVectors], &spilled[i / kHalfVectors][i % kHalfVectors * kLanes]);
   }
-  for (int r = 0; r < Rows; ++r) {
-    for (int64_t column = 0; column < p.columns; column += kLanes) {
-      const int64_t count = std::min(kLanes, p.columns - column);
-      Floats sum = load(&spilled[r][column]);
-      if (p.bias != nullptr) sum += load_first(p.bias + column, count);
-      if (p.addend != nullptr) sum += load_first(p.addend + r * p.addend_pitch + column, count);
-      store_first(clamp(sum, splat(p.low), splat(p.high)), p.c + r * p.c_pitch + column, count);
-    }
-  }
+  for (int r = 0; r < Rows; ++r) finish_row(p, spilled[r], r);
 }
 
 template <typename Half, int... LessOne>

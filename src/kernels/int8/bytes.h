@@ -49,6 +49,17 @@ HWY_INLINE void store_bytes(Ints values, uint8_t* target, int64_t count = kLanes
 #endif
 }
 
+#if HWY_ARCH_X86
+// Adds to each lane the products of four unsigned bytes of `x` and signed ones of `w`. The CPU must have VNNI.
+HWY_INLINE void add_dot_products(Ints& sum, Ints x, Ints w) {
+#if HWY_TARGET == HWY_AVX3
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(x.raw), "v"(w.raw));
+#else
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(x.raw), "x"(w.raw));
+#endif
+}
+#endif
+
 // Adding this to a small number rounds it, halves to even, and leaves the integer in the low bits.
 inline constexpr float kRounder = 0x1.8p23F;
 

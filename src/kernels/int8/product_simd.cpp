@@ -70,13 +70,6 @@ constexpr Form kDotForm = Form::unsigned_dot;
   if (HWY_TARGET == HWY_AVX3) return __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (c & bit_AVX512VNNI) != 0;
   return __get_cpuid_count(7, 1, &a, &b, &c, &d) != 0 && (a & bit_AVXVNNI) != 0;
 }
-HWY_INLINE void add_dot_products(Ints& sum, Ints x, Ints w) {
-#if HWY_TARGET == HWY_AVX3
-  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(x.raw), "v"(w.raw));
-#else
-  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(x.raw), "x"(w.raw));
-#endif
-}
 HWY_INLINE void add_pair_products(Ints& sum, Ints x, Ints w) {
 #if HWY_TARGET == HWY_SSE4
   sum += Ints{_mm_madd_epi16(x.raw, w.raw)};

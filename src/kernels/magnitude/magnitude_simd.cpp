@@ -60,10 +60,8 @@ class SizeSums {
   Floats bits_;
 };
 
-HWY_INLINE MassAndEnergy add_neighbours(MassAndEnergy first, MassAndEnergy second) {
-  const auto add = [](Floats low, Floats high)
-                       HWY_ATTR { return hn::ConcatEven(kFloatTag, high, low) + hn::ConcatOdd(kFloatTag, high, low); };
-  return {add(first.mass, second.mass), add(first.energy, second.energy)};
+HWY_INLINE MassAndEnergy side_by_side(MassAndEnergy first, MassAndEnergy second) {
+  return {add_neighbours(first.mass, second.mass), add_neighbours(first.energy, second.energy)};
 }
 
 template <typename Lanes>
@@ -91,11 +89,11 @@ HWY_INLINE MassAndEnergy measure_adjacent_channels(const PixelSizes& job, int64_
         sums[i].add(lanes.read(pixels[i] + c), scale, trusted_scale);
       }
     });
-    return add_neighbours(add_neighbours(sums[0].result(), sums[1].result()),
-                          add_neighbours(sums[2].result(), sums[3].result()));
+    return side_by_side(side_by_side(sums[0].result(), sums[1].result()),
+                        side_by_side(sums[2].result(), sums[3].result()));
   } else {
-    return add_neighbours(measure_adjacent_channels<Count / 2>(job, first),
-                          measure_adjacent_channels<Count / 2>(job, first + Count / 2));
+    return side_by_side(measure_adjacent_channels<Count / 2>(job, first),
+                        measure_adjacent_channels<Count / 2>(job, first + Count / 2));
   }
 }
 

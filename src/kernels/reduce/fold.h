@@ -66,5 +66,10 @@ HWY_INLINE float sum_line(const float* line, int64_t length, const Step& step) {
   return static_cast<float>(sum);
 }
 
+// The sums of neighbouring lanes: those of `low`, then those of `high`.
+HWY_INLINE Floats add_neighbours(Floats low, Floats high) {
+  return hn::ConcatEven(kFloatTag, high, low) + hn::ConcatOdd(kFloatTag, high, low);
+}
+
 }  // namespace jumar::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

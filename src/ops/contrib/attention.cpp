@@ -1,4 +1,4 @@
-// ONNX Runtime's Attention, which includes the projections, and MultiHeadAttention, which does not.
+// ONNX Runtime's Attention, which includes the projections, MultiHeadAttention, which does not, and RotaryEmbedding.
 #include "ops/attention/parts.h"
 #include "ops/tensor/arguments.h"
 
@@ -128,6 +128,34 @@ Inputs expand_multi_head_attention(const Call& call, Builder& builder, const Inp
                  keys.length - new_length),
           keys.value, values.value};
 }
+
+Inputs expand_rotary(const Call& call, Builder& builder, const Inputs& inputs) {
+  const Tensor& x = call.input(0);
+  const Tensor& cosines = call.input(2);
+  require(x.rank() == 3 || x.rank() == 4, "the input is {}, but must have three or four axes", x.shape());
+  require(cosines.rank() == 2 && cosines.dim(1) > 0, "cos_cache is {}, but must be a matrix", cosines.shape());
+  require_type(call, 1, {DataType::int64});
+  ValueId places = inputs[1];
+  if (call.input(1).rank() < 2) {  // the first token's, in every sequence
+    require_single(call, 1, {DataType::int64});
+    places =
+        builder.add("Unsqueeze", {builder.add("Add", {positions(builder, 0, x.dim(-2)), places}), builder.list({0})});
+  }
+  const int64_t heads = call.attributes().integer("num_heads", 0);
+  return {builder.add("RotaryEmbedding", {inputs[0], inputs[2], inputs[3], places},
+                      {{"interleaved", call.attributes().integer("interleaved", 0)},
+                       {"num_heads", heads > 0 ? heads : x.dim(-1) / (2 * cosines.dim(1))},
+                       {"rotary_embedding_dim", call.attributes().integer("rotary_embedding_dim", 0)}})};
+}
+
+// ONNX Runtime's CPU kernel ignores "scale" too.
+const Registration kRotary({
+    .name = "com.microsoft.RotaryEmbedding",
+    .inputs = {4},
+    .types = kFloats,
+    .attributes = "interleaved is_packed_batching num_heads rotary_embedding_dim scale",
+    .expand = expand_rotary,
+});
 
 const Registration kAttention({
     .name = "com.microsoft.Attention",

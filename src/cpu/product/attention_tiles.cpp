@@ -1,0 +1,133 @@
+#include "cpu/product/attention_tiles.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "cpu/units.h"
+#include "kernels/dispatch.h"
+
+namespace jumar::cpu {
+namespace {
+
+using kernels::Block;
+
+// For so few, the keys are read where they lie.
+constexpr int64_t kMostDotQueries = 8;
+
+template <typename Element>
+kernels::Strided<Element> from(kernels::Strided<Element> matrix, int64_t row, int64_t column) {
+  matrix.data += row * matrix.row_stride + column * matrix.column_stride;
+  return matrix;
+}
+
+Block rows_of(const Block& block, int64_t first, int64_t count) {
+  return {block.data + first * block.pitch, count, block.columns, block.pitch};
+}
+
+}  // namespace
+
+int64_t even_part(int64_t total, int64_t most, int64_t multiple) {
+  return round_up(divide_up(total, divide_up(total, most)), multiple);
+}
+
+AttentionTiles::AttentionTiles(Isa isa, int64_t depth, int64_t value_depth, int64_t block_keys)
+    : gemm_(&kernels::kernels_for<kernels::GemmKernels>(isa)),
+      kernels_(&kernels::kernels_for<kernels::AttentionKernels>(isa)),
+      depth_(depth),
+      value_depth_(value_depth),
+      block_keys_(block_keys),
+      query_pitch_(round_up(depth, kLine)),
+      value_pitch_(round_up(value_depth, kLine)) {}
+
+int64_t AttentionTiles::scratch_floats(int64_t rows) const {
+  return (rows + block_keys_) * (query_pitch_ + value_pitch_) + kTileQueries * block_keys_ + round_up(2 * rows, kLine);
+}
+
+// Calls visit(first, count) for panels of about the same width.
+template <typename Visit>
+void AttentionTiles::for_each_panel(int64_t columns, const Visit& visit) const {
+  const int64_t vectors = divide_up(columns, gemm_->lanes);
+  const int64_t panels = divide_up(vectors, gemm_->panel_vectors);
+  const int64_t narrow = vectors / panels;
+  const int64_t wide_panels = vectors % panels;
+  for (int64_t index = 0, first = 0; index < panels; ++index) {
+    const int64_t width = (narrow + (index < wide_panels ? 1 : 0)) * gemm_->lanes;
+    visit(first, std::min(width, columns - first));
+    first += width;
+  }
+}
+
+void AttentionTiles::pack(kernels::Strided<const float> source, int64_t depth, int64_t columns, float* packed) const {
+  for_each_panel(columns, [&](int64_t first, int64_t count) {
+    gemm_->pack({source.data + first * source.column_stride, source.row_stride, source.column_stride}, depth, count,
+                packed + first * depth);
+  });
+}
+
+// c = a * packed, or c += a * packed. It writes whole vectors, for which the rows of `c` have room.
+void AttentionTiles::multiply(const Block& a, const float* packed, const Block& c, bool accumulates) const {
+  for_each_panel(round_up(c.columns, gemm_->lanes), [&](int64_t first, int64_t count) {
+    gemm_->multiply({.a = a.data,
+                     .a_pitch = a.pitch,
+                     .segment_length = a.columns,
+                     .b = packed + first * a.columns,
+                     .c = c.data + first,
+                     .c_pitch = c.pitch,
+                     .rows = c.rows,
+                     .columns = count,
+                     .addend = accumulates ? c.data + first : nullptr,
+                     .addend_pitch = c.pitch});
+  });
+}
+
+void AttentionTiles::attend(const AttentionTask& task, float* scratch) const {
+  const auto take = [&](int64_t count) { return std::exchange(scratch, scratch + count); };
+  const int64_t rows = task.rows;
+  const Block queries{take(rows * query_pitch_), rows, depth_, query_pitch_};
+  const Block weighted{take(rows * value_pitch_), rows, value_depth_, value_pitch_};
+  float* const packed_keys = take(block_keys_ * query_pitch_);
+  float* const packed_values = take(block_keys_ * value_pitch_);
+  float* const tile = take(kTileQueries * block_keys_);
+  float* const peaks = take(rows);
+  float* const sums = take(rows);
+  const int64_t tile_rows = std::min(kTileQueries, even_part(rows, kTileQueries, gemm_->tile_rows));
+  const bool takes_dots = rows <= kMostDotQueries && task.keys.row_stride == 1;
+  const bool are_values_packed = value_depth_ == gemm_->panel_vectors * gemm_->lanes &&
+                                 task.values.row_stride == value_depth_ && task.values.column_stride == 1;
+  if (task.sinks != nullptr) {
+    std::fill_n(weighted.data, rows * weighted.pitch, 0.0F);
+    for (int64_t row = 0; row < rows; ++row) {
+      const float sink = task.sinks[row * task.sink_step];
+      peaks[row] = std::max(sink, std::numeric_limits<float>::lowest());
+      sums[row] = sink == -INFINITY ? 0 : 1;
+    }
+  }
+
+  for (int64_t key = 0; key < task.key_count; key += block_keys_) {
+    const int64_t keys = std::min(block_keys_, task.key_count - key);
+    const bool is_first = key == 0 && task.sinks == nullptr;
+    if (!takes_dots) pack(from(task.keys, 0, key), depth_, keys, packed_keys);
+    if (!are_values_packed) pack(from(task.values, key, 0), keys, value_depth_, packed_values);
+    for (int64_t row = 0; row < rows; row += tile_rows) {
+      const Block scores{tile, std::min(tile_rows, rows - row), keys, block_keys_};
+      const Block own_queries = rows_of(queries, row, scores.rows);
+      const kernels::RunningSoftmax running{peaks + row, sums + row, rows_of(weighted, row, scores.rows)};
+      if (key == 0) kernels_->gather(from(task.queries, row, 0), task.scale, own_queries);
+      if (task.last_key_of_first_row < 0 || key < task.last_key_of_first_row + row + scores.rows) {
+        takes_dots ? kernels_->score(own_queries, from(task.keys, 0, key).data, task.keys.column_stride,
+                                     from(task.values, key, 0), scores)
+                   : multiply(own_queries, packed_keys, scores, false);
+        task.mask(row, key, scores);
+        kernels_->exponentiate(scores, running, is_first);
+        multiply(scores, are_values_packed ? from(task.values, key, 0).data : packed_values, running.weighted,
+                 !is_first);
+      }
+      if (key + keys == task.key_count) kernels_->normalize(running, task.nan_as_zero, from(task.output, row, 0));
+    }
+  }
+}
+
+}  // namespace jumar::cpu
