@@ -80,6 +80,15 @@ def test_what_would_change_the_results_is_refused(net):
         session.set_providers(["CUDAExecutionProvider"])
 
 
+def test_a_model_from_bytes_cannot_read_open_files(net, tmp_path):
+    model = onnx.load(net)
+    (tmp_path / "secret").write_bytes(model.graph.initializer[0].raw_data)
+    with (tmp_path / "secret").open("rb") as file:
+        onnx.external_data_helper.set_external_data(model.graph.initializer[0], str(file.fileno()))
+        with pytest.raises(jumar.Error, match="outside the model's folder"):
+            jumar.onnxruntime.InferenceSession(model.SerializeToString())
+
+
 APPLICATION = """
 import sys, numpy, onnxruntime
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
