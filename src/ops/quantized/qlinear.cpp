@@ -54,9 +54,11 @@ struct Expansion {
 };
 
 template <Values (*Expand)(const Expansion&)>
-Operator expanded(std::string_view name, Arity inputs, std::string_view attributes = {}, TypeSet types = kBytes) {
+Operator expanded(std::string_view name, Arity inputs, std::string_view attributes = {}, TypeSet types = kBytes,
+                  Arity outputs = {1}) {
   return {.name = name,
           .inputs = inputs,
+          .outputs = outputs,
           .types = types,
           .attributes = attributes,
           .expand = [](const Call& call, Builder& builder, const Values& ids) { return Expand({call, builder, ids}); }};
@@ -139,6 +141,30 @@ Values dynamic_matmul(const Expansion& e) {
   return scaled_product(e.builder, {a[0], in[1], a[2], in[3]}, a[1], e.scale(2), in[4]);
 }
 
+// ONNX Runtime also rounds the inputs and the hidden state to bytes. Here only the weights are what the file makes
+// them.
+Values dynamic_lstm(const Expansion& e) {
+  constexpr size_t kLstmInputs = 8;  // then a scale and a zero point for each of the two weights
+  Values operands(e.inputs.begin(), e.inputs.begin() + kLstmInputs);
+  for (const size_t index : {1, 2}) {
+    const size_t scale = kLstmInputs + 2 * (index - 1);
+    const Shape& shape = e.call.input(index).shape();  // [directions, inputs, gates]
+    require(shape.size() == 3 && kBytes.contains(e.call.input(index).element()),
+            "the weights are {}, but must be bytes with three axes", e.call.input(index).type());
+    const auto for_each_gate = [&](size_t position) {
+      const Shape& given = e.call.input(position).shape();
+      require(given == Shape{shape[0]} || given == Shape{shape[0], shape[2]},
+              "a scale or zero point is {}, but needs one number for each direction or each column of {}", given,
+              shape);
+      return e.builder.reshape(e.scale(position), {shape[0], -1, 1});
+    };
+    const ValueId numbers = e.builder.cast(e.builder.transpose(e.inputs[index], {0, 2, 1}), DataType::float32);
+    const ValueId centred = e.builder.add("Sub", {numbers, for_each_gate(scale + 1)});
+    operands[index] = e.builder.add("Mul", {centred, for_each_gate(scale)});
+  }
+  return e.builder.add_many("LSTM", std::move(operands), e.call.node().outputs.size(), e.call.attributes());
+}
+
 Values standard(const Expansion& e) {
   return {e.builder.add(e.call.node().op.substr(e.call.node().op.rfind('.') + 1), e.inputs, e.call.attributes())};
 }
@@ -163,6 +189,10 @@ const Registration kRows[] = {
     Registration(expanded<concat>("com.microsoft.QLinearConcat", {5, kVariadic}, "axis", kFloats)),
     Registration(expanded<matmul_to_float>("com.microsoft.MatMulIntegerToFloat", {4, 7})),
     Registration(expanded<dynamic_matmul>("com.microsoft.DynamicQuantizeMatMul", {3, 5}, {}, {DataType::float32})),
+    Registration(expanded<dynamic_lstm>("com.microsoft.DynamicQuantizeLSTM", {3, 12},
+                                        "activation_alpha activation_beta activations clip "
+                                        "direction=forward|reverse|bidirectional hidden_size input_forget",
+                                        {DataType::float32}, {1, 3})),
     Registration(expanded<standard>("com.microsoft.QuantizeLinear", {2, 3}, "axis", kFloats)),
     Registration(expanded<standard>("com.microsoft.DequantizeLinear", {2, 3}, "axis", kIntegers)),
 };

@@ -88,6 +88,32 @@ def test_onnxruntimes_own_operators(toolkit, tmp_path, case):
         assert_outputs_close(toolkit.run(path, fed, {"JUMAR_BACKEND": backend}), expected, 1e-6)
 
 
+def quantized_lstm(weights, scales, zeros, **attributes):
+    states = (4, 2, 5), *weights, None, np.array([4, 2], "i4"), None, None, None
+    quantizations = scales[0], zeros[0], scales[1], zeros[1]
+    return NodeCase("DynamicQuantizeLSTM", *states, *quantizations, domain="com.microsoft", outputs=3, **attributes)
+
+
+@pytest.mark.parametrize(("dtype", "each"), [("u1", (2,)), ("i1", (2, 12))])
+def test_an_lstm_with_byte_weights(toolkit, tmp_path, dtype, each):
+    attributes = {"hidden_size": 3, "direction": "bidirectional"}
+    weights = [integers(dtype, 2, depth, 12) // 2 for depth in (5, 3)]
+    scales = [np.linspace(least, 0.01, np.prod(each), dtype="f4").reshape(each) for least in (0.002, 0.005)]
+    zeros = [np.full(each, zero * (dtype == "u1"), dtype) for zero in (60, 70)]
+    plain = [
+        (numbers.transpose(0, 2, 1).astype("f4") - zero.reshape(2, -1, 1)) * scale.reshape(2, -1, 1)
+        for numbers, scale, zero in zip(weights, scales, zeros, strict=True)
+    ]
+    lstm = NodeCase("LSTM", (4, 2, 5), *plain, None, np.array([4, 2], "i4"), outputs=3, **attributes)
+    expected = lstm.run_onnxruntime(tmp_path)
+    case = quantized_lstm(weights, scales, zeros, **attributes)
+    case.check(toolkit, tmp_path, expected)
+    # ONNX Runtime's own operator reads the weights alike, but rounds the inputs to bytes too.
+    assert_outputs_close(run_onnxruntime(*case.save(tmp_path)), expected, 2e-2)
+    scales[1] = np.ones(3, "f4")
+    assert "each direction" in quantized_lstm(weights, scales, zeros, **attributes).error(toolkit, tmp_path)
+
+
 @pytest.mark.parametrize("isa", ["scalar", "sse4", "avx2", "avx512", "neon"])
 def test_products_of_the_largest_bytes_do_not_saturate(toolkit, tmp_path, isa):
     case = NodeCase("MatMulInteger", np.full((1, 4), 255, "u1"), np.full((4, 1), 127, "i1"))
