@@ -30,12 +30,16 @@ function(jumar_use_precompiled target name)
 endfunction()
 
 # Compiles the target's sources of each folder as one file, which instantiates the templates that they share once. So
-# private names must differ within a folder. A file with options of its own stays by itself.
+# private names must differ within a folder. A file with options of its own stays by itself. A second argument
+# names one group for all folders.
 function(jumar_unite target)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME group)
+    if(ARGN)
+      set(group ${ARGN})
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

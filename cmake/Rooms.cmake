@@ -10,14 +10,14 @@ if(NOT JUMAR_SANITIZE)
   target_link_options(jumar_core PRIVATE LINKER:--no-undefined)
 endif()
 
-# jumar_room([HOT] [ENTRY] [USES room...] [PUBLIC library...] [PRIVATE library...] [EXCLUDE regex])
+# jumar_room([HOT] [ENTRY] [UNIT name] [USES room...] [PUBLIC library...] [PRIVATE library...] [EXCLUDE regex])
 #
 # Makes the target jumar_<folder> from every .cpp file below the current folder, and unless it is an ENTRY puts it into
 # the core. Its include path holds only its own folder and the rooms that it USES (through one link per room), so an
 # include that goes the wrong way does not compile. Rooms are object libraries, because operators and kernels register
-# themselves and an archive would drop them.
+# themselves and an archive would drop them. A small room names a UNIT to be compiled as one file.
 function(jumar_room)
-  cmake_parse_arguments(arg "HOT;ENTRY" "EXCLUDE" "USES;PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(arg "HOT;ENTRY" "EXCLUDE;UNIT" "USES;PUBLIC;PRIVATE" ${ARGN})
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
   set(target jumar_${name})
 
@@ -26,7 +26,7 @@ function(jumar_room)
     list(FILTER sources EXCLUDE REGEX ${arg_EXCLUDE})
   endif()
   add_library(${target} OBJECT ${sources})
-  jumar_unite(${target})
+  jumar_unite(${target} ${arg_UNIT})
 
   set(door ${PROJECT_BINARY_DIR}/rooms/${name})
   file(MAKE_DIRECTORY ${door})

@@ -1,2 +1,2 @@
 jumar_room(HOT USES passes om device)
-set_source_files_properties(tuning/bank.cpp PROPERTIES COMPILE_DEFINITIONS JUMAR_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(jumar_engine PRIVATE JUMAR_VERSION="${PROJECT_VERSION}")
