@@ -78,6 +78,8 @@ class Model:
         input_shapes: Sizes by input name. Dimensions that stay variable take any size.
         threads: By default JUMAR_THREADS, or one for each core that the process may use.
         backend: "auto", "cpu", "onednn", "arm_compute" or "reference". By default JUMAR_BACKEND, or "auto".
+        precision: "float32", or "float16" or "bfloat16" to permit products that round so coarsely. By default
+            what `atc` stored, or "float32".
     """
 
     inputs: tuple[Port, ...]
@@ -91,9 +93,11 @@ class Model:
         input_shapes: Mapping[str, Sequence[int]] | None = None,
         threads: int | None = None,
         backend: str | None = None,
+        precision: str | None = None,
     ) -> None:
         shapes = {name: list(shape) for name, shape in (input_shapes or {}).items()}
-        self._adopt(_native.Model.load(os.fsencode(path), shapes, threads, backend), os.fspath(path), threads, backend)
+        engine = _native.Model.load(os.fsencode(path), shapes, threads, backend, precision)
+        self._adopt(engine, os.fspath(path), threads, backend)
 
     def _adopt(self, engine: _native.Model, path: str, threads: int | None, backend: str | None) -> None:
         self._engine = engine

@@ -35,7 +35,7 @@ def _planned(call: bytes) -> _native.Model:
     ]
     for index, value in enumerate(graph.add_node(name, name, version, inputs, outputs, attributes)):
         graph.add_output(f"output {index}", value)
-    return _native.Model.from_graph(graph, None, None)
+    return _native.Model.from_graph(graph, None, None, None)
 
 
 def run_operator(

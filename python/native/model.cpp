@@ -34,6 +34,7 @@ nb::dict describe(const analysis::StepProfile& step) {
 struct Settings {
   std::optional<int> threads;
   std::optional<std::string> backend;
+  std::optional<std::string> precision;  // in place of the model's own
   bool shares_weights = false;
 };
 
@@ -42,6 +43,7 @@ class PythonModel {
   // `is_kept` holds on to the plain weights, from which serialize() makes a .om file.
   PythonModel(CompiledModel model, const Settings& settings, bool is_kept) : pool_(pool_of(settings.threads)) {
     const Backend backend = settings.backend ? backend_named(*settings.backend) : default_backend();
+    if (settings.precision) model.graph.permission.precision = precision_named(*settings.precision);
     info_ = std::move(model.info);
     if (is_kept) {
       own_constants(model.graph);
@@ -170,9 +172,9 @@ PythonModel* make_model(const Read& read, const Settings& settings, bool is_kept
 }
 
 PythonModel* load(const nb::bytes& path, const std::map<std::string, Shape>& shapes, std::optional<int> threads,
-                  const std::optional<std::string>& backend) {
+                  const std::optional<std::string>& backend, const std::optional<std::string>& precision) {
   const std::string file = text_of(path);
-  return make_model([&] { return load_model(file, shapes); }, {threads, backend}, true);
+  return make_model([&] { return load_model(file, shapes); }, {threads, backend, precision}, true);
 }
 
 PythonModel* deserialize(const nb::bytes& content, std::optional<int> threads,
@@ -186,7 +188,8 @@ PythonModel* deserialize(const nb::bytes& content, std::optional<int> threads,
 }
 
 // It takes the graph's content. PyTorch's traces of one module give several graphs with the same weights.
-PythonModel* from_graph(Graph& graph, std::optional<int> threads, const std::optional<std::string>& backend) {
+PythonModel* from_graph(Graph& graph, std::optional<int> threads, const std::optional<std::string>& backend,
+                        const std::optional<std::string>& precision) {
   const auto simplified = [&] {
     check_structure(graph);
     check_no_plan_operators(graph);
@@ -195,7 +198,7 @@ PythonModel* from_graph(Graph& graph, std::optional<int> threads, const std::opt
     simplify(graph);
     return CompiledModel{std::move(graph)};
   };
-  return make_model(simplified, {threads, backend, /*shares_weights=*/true}, false);
+  return make_model(simplified, {threads, backend, precision, /*shares_weights=*/true}, false);
 }
 
 nb::list describe(const std::vector<Port>& ports) {
@@ -241,9 +244,9 @@ ThreadPool& pool_of(std::optional<int> threads) {
 void bind_model(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<PythonModel>(module, "Model")
-      .def_static("load", load, "path"_a, "shapes"_a, "threads"_a.none(), "backend"_a.none())
+      .def_static("load", load, "path"_a, "shapes"_a, "threads"_a.none(), "backend"_a.none(), "precision"_a.none())
       .def_static("deserialize", deserialize, "content"_a, "threads"_a.none(), "backend"_a.none())
-      .def_static("from_graph", from_graph, "graph"_a, "threads"_a.none(), "backend"_a.none())
+      .def_static("from_graph", from_graph, "graph"_a, "threads"_a.none(), "backend"_a.none(), "precision"_a.none())
       .def("inputs", [](const PythonModel& model) { return describe(model.engine().inputs()); })
       .def("outputs", [](const PythonModel& model) { return describe(model.engine().outputs()); })
       .def("metadata", metadata_of)
@@ -259,6 +262,7 @@ void bind_model(nb::module_& module) {
       .def("truncate", &PythonState::truncate);
   module.def("run_atc", run_atc);
   module.def("check_backend", [](const std::string& name) { backend_named(name); });
+  module.def("check_precision", [](const std::string& name) { precision_named(name); });
 }
 
 }  // namespace jumar::python

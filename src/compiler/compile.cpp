@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "compiler/aipp.h"
 #include "compiler/gears.h"
 #include "compiler/merge_variants.h"
@@ -68,6 +69,17 @@ Graph read_caffe(const CompileOptions& options) {
   return graph;
 }
 
+std::vector<std::string> read_kept_nodes(const Graph& graph, const std::string& path) {
+  const std::string text = read_text_file(path);
+  std::vector<std::string> names;
+  for (const std::string_view name : split(text, '\n')) {
+    require(std::ranges::count(graph.nodes, name, &Node::name) != 0, "'{}' names the node '{}', which the model lacks",
+            path, name);
+    names.emplace_back(name);
+  }
+  return names;
+}
+
 // "53 Conv, 49 Relu"
 std::string count_operators(const Graph& graph) {
   std::map<std::string_view, int> counts;
@@ -96,6 +108,8 @@ Graph import_model(const CompileOptions& options) {
     Graph graph = options.framework == Framework::onnx ? read_onnx(options) : read_caffe(options);
     log(LogLevel::info, "read {} nodes from '{}'", graph.nodes.size(), options.model);
     set_input_formats(graph, options.input_format);
+    graph.permission.precision = options.precision;
+    if (!options.kept_nodes.empty()) graph.permission.kept_nodes = read_kept_nodes(graph, options.kept_nodes);
     if (options.framework == Framework::caffe) choose_outputs(graph, options.out_nodes);
     remove_dead(graph);
     return graph;

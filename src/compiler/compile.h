@@ -41,6 +41,8 @@ struct CompileOptions {
   std::vector<std::string> input_fp16_nodes;
   std::vector<std::string> out_nodes;  // "node:index" or tensor names
   std::vector<OutputType> output_types;
+  Precision precision = Precision::float32;
+  std::string kept_nodes;  // a file with a name on each line
 };
 
 struct CompiledModel {

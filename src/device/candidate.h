@@ -34,6 +34,7 @@ struct Problem : Call {
   std::string_view variant;
   Variation sizes = Variation::none;
   const Device* device = nullptr;  // whose kernels are asked; null for the CPU
+  Precision precision = Precision::float32;
 };
 
 // A view of an operand during a run. The pointer may have any alignment that its element type allows.

@@ -17,6 +17,7 @@ struct RewriteTarget {
   Isa isa;
   int threads;
   bool prefers_library;  // no rewrite may take work away from a library's kernels
+  Precision precision = Precision::float32;
 };
 
 class Device {

@@ -120,7 +120,8 @@ class Binder {
     const Device& device = *options_.device;
     const Variation variation = !group.lines.empty() ? Variation::certain : variation_;
     const Problem problem{
-        {node, inputs, outputs}, options_.isa, options_.pool->size(), weights_, {}, variation, &device};
+        {node, inputs, outputs},     options_.isa, options_.pool->size(), weights_, {}, variation, &device,
+        options_.permission.of(node)};
     if (earlier != nullptr && earlier->binding.kernel && follows_cost_models_) {
       *kernel = {earlier->binding.kernel->bind(problem), earlier->origin};
       if (kernel->binding.run) return kernel;

@@ -32,7 +32,8 @@ void check_input_types(const std::vector<Port>& ports, const TensorTypes& types)
 }
 
 // Whatever does not depend on the inputs' shapes is done once, so that all programs see the same constants.
-void settle(Graph& graph, const EngineOptions& options) {
+void settle(Graph& graph, EngineOptions& options) {
+  options.permission = graph.permission;
   check_operators(graph);
   if (has_half_weights(graph)) simplify(graph);
   if (!options.repeats_seeded_draws) start_random_sequences(graph);
@@ -62,7 +63,7 @@ Plans make_fixed_plans(Graph graph, const ShapeLimits& limits, const EngineOptio
 
 }  // namespace
 
-Model::Model(Graph graph, const EngineOptions& options, ShapeLimits limits) : limits_(std::move(limits)) {
+Model::Model(Graph graph, EngineOptions options, ShapeLimits limits) : limits_(std::move(limits)) {
   within_limits([&] {
     settle(graph, options);
     inputs_ = graph.inputs;
@@ -80,7 +81,7 @@ Model::Model(Graph graph, const EngineOptions& options, ShapeLimits limits) : li
 
 Model::~Model() = default;
 
-MemoryNeeds Model::measure(Graph graph, const EngineOptions& options, const ShapeLimits& limits) {
+MemoryNeeds Model::measure(Graph graph, EngineOptions options, const ShapeLimits& limits) {
   return within_limits([&] {
     MemoryNeeds needs;
     settle(graph, options);

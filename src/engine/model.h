@@ -22,11 +22,11 @@ class Model {
  public:
   // Checks the graph. Static inputs and every gear are prepared and bound now, and then only the packed weights are
   // kept. Borrowed constants are not used after this returns.
-  explicit Model(Graph graph, const EngineOptions& options = {}, ShapeLimits limits = {});
+  explicit Model(Graph graph, EngineOptions options = {}, ShapeLimits limits = {});
   ~Model();
 
   // What such a model would need, found without packing anything. All zero unless its inputs are static or in gears.
-  static MemoryNeeds measure(Graph graph, const EngineOptions& options = {}, const ShapeLimits& limits = {});
+  static MemoryNeeds measure(Graph graph, EngineOptions options = {}, const ShapeLimits& limits = {});
 
   const std::vector<Port>& inputs() const { return inputs_; }
   const std::vector<Port>& outputs() const { return outputs_; }

@@ -37,6 +37,8 @@ Backend default_backend() {
 
 WeightStore::ContentHash EngineOptions::content_hash() const { return shares_weights ? om::hash : nullptr; }
 
-RewriteTarget EngineOptions::target() const { return {isa, pool->size(), is_library(to_string(backend))}; }
+RewriteTarget EngineOptions::target() const {
+  return {isa, pool->size(), is_library(to_string(backend)), permission.precision};
+}
 
 }  // namespace jumar

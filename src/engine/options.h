@@ -35,6 +35,7 @@ struct EngineOptions {
   const Device* device = &cpu_device();
   // Whether it shares packed weights with other such models, wherever their constants are equal.
   bool shares_weights = false;
+  Permission permission;  // a Model takes its graph's
 
   bool uses_kernels() const { return backend != Backend::reference && isa != Isa::scalar; }
   RewriteTarget target() const;

@@ -10,6 +10,7 @@
 #include "base/tensor.h"
 #include "graph/attributes.h"
 #include "graph/dim.h"
+#include "graph/precision.h"
 
 namespace jumar {
 
@@ -94,6 +95,7 @@ struct Graph {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   Metadata metadata;
+  Permission permission;  // of a whole model: a subgraph follows that of its owner
 
   ValueId add_value(std::string value_name, Tensor tensor = {});
   // What is known of a value; an absent tensor for kNoValue.

@@ -35,6 +35,9 @@ class Decoder {
     for (const PortProto& port : proto.inputs()) graph.inputs.push_back(decode(port));
     for (const PortProto& port : proto.outputs()) graph.outputs.push_back(decode(port));
     for (const EntryProto& entry : proto.metadata()) graph.metadata.emplace_back(entry.key(), entry.value());
+    if (proto.has_precision()) {
+      graph.permission = {precision_named(proto.precision()), to_vector<std::string>(proto.kept_nodes())};
+    }
     return graph;
   }
 

@@ -66,6 +66,10 @@ class Encoder {
       entry.set_key(key);
       entry.set_value(value);
     }
+    if (graph.permission.precision != Precision::float32) {
+      proto.set_precision(to_string(graph.permission.precision));
+      for (const std::string& name : graph.permission.kept_nodes) proto.add_kept_nodes(name);
+    }
     --nesting_;
   }
 

@@ -102,19 +102,32 @@ def test_only_output_sizes_that_hold_for_every_input_are_kept(atc, tmp_path, row
     assert [line.split()[-1] for line in output.splitlines()[-3:]] == ["float32[2,-1]", "float32[2,1,1]", "int64[3,50]"]
 
 
-def test_precision_mode_and_repetition_change_no_byte(atc, tmp_path):
-    atc()
-    first = (tmp_path / "out.om").read_bytes()
-    for mode in "force_fp16", "allow_fp32_to_fp16", "must_keep_origin_dtype", "allow_mix_precision":
-        atc(f"--precision_mode={mode}", "--log=null")
-        assert (tmp_path / "out.om").read_bytes() == first
+def test_precision_modes_store_what_they_permit(atc, tmp_path):
+    def converted(*flags):
+        assert atc(*flags).stderr == ""
+        return (tmp_path / "out.om").read_bytes()
+
+    plain, half, coarse = (
+        converted(),
+        converted("--precision_mode_v2=fp16"),
+        converted("--precision_mode_v2=mixed_bfloat16"),
+    )
+    assert len({plain, half, coarse}) == 3
+    for mode, expected in {
+        "force_fp32": plain,
+        "must_keep_origin_dtype": plain,
+        "force_fp16": half,
+        "allow_mix_precision": half,
+        "allow_fp32_to_bf16": coarse,
+    }.items():
+        assert converted(f"--precision_mode={mode}") == expected
 
 
 def test_flags_for_the_chip_give_one_notice_each_and_change_no_byte(atc, tmp_path):
     assert atc().stderr == ""
     first = (tmp_path / "out.om").read_bytes()
     flags = {"host_env_os": "linux", "host_env_cpu": "aarch64", "enable_small_channel": 1}
-    flags |= {"op_select_implmode": "high_performance", "precision_mode_v2": "fp16", "op_name_map": "names.txt"}
+    flags |= {"op_select_implmode": "high_performance", "op_name_map": "names.txt"}
     notices = atc(*(f"--{flag}={value}" for flag, value in flags.items()), "--host_env_os=minios").stderr.splitlines()
     assert [notice.split()[2] for notice in notices] == [f"--{flag}" for flag in flags]
     assert (tmp_path / "out.om").read_bytes() == first

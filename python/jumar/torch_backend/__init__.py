@@ -1,6 +1,7 @@
 """`torch.compile(module, backend="jumar")`, for inference on the CPU.
 
-`options` may hold "backend", as `jumar.Model` takes it, and "threads", which by default is `torch.get_num_threads()`.
+`options` may hold "backend" and "precision", as `jumar.Model` takes them, and "threads", which by default is
+`torch.get_num_threads()`.
 Operators that Jumar lacks run in PyTorch, and so does a whole call that needs gradients.
 """
 
@@ -30,10 +31,12 @@ _NEEDS_GRADIENTS = "the call needs gradients: make it under torch.no_grad() or t
 
 
 def _settings(options: Mapping[str, Any]) -> Settings:
-    for name in options.keys() - {"backend", "threads"}:
-        raise Error(f"there is no option {name!r}; the back end takes 'backend' and 'threads'")
+    for name in options.keys() - {"backend", "precision", "threads"}:
+        raise Error(f"there is no option {name!r}; the back end takes 'backend', 'precision' and 'threads'")
     if options.get("backend") is not None:
         _native.check_backend(options["backend"])
+    if options.get("precision") is not None:
+        _native.check_precision(options["precision"])
     return Settings(**options)
 
 

@@ -21,6 +21,7 @@ from jumar.torch_backend._weights import Snapshot
 class Settings:
     backend: str | None = None
     threads: int | None = None
+    precision: str | None = None
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ class Part:
         snapshot = Snapshot(weights, threads, lambda: self._builds.pop(key, None))
         size_inputs = SizeInputs(self._sizes)
         graph = self._lower(Lowering(size_inputs.add), dict(zip(self._region.weights, weights, strict=True)))
-        model = _native.Model.from_graph(graph, threads, self._settings.backend)
+        model = _native.Model.from_graph(graph, threads, self._settings.backend, self._settings.precision)
         return _Build(snapshot, model, functools.lru_cache(maxsize=256)(size_inputs.arrays))
 
     def _lower(self, b: Lowering, weights: dict[Any, Any]) -> _native.Graph:

@@ -59,6 +59,8 @@ Flag add_model_flags(Command& command, ModelOptions& model) {
   const Flag shapes =
       command.add("--input_shape", &model.input_shapes, "Sizes of the inputs: \"NAME:1,3,224,224;OTHER:1,8\"");
   command.add("--threads", &model.threads, "Threads to use (default: JUMAR_THREADS, or all cores)").within(1, 1024);
+  command.add("--precision", &model.precision, "What products may round to (default: the model's, or float32)")
+      .one_of({"float32", "float16", "bfloat16"});
   add_plugins(command, model.plugins);
   return shapes.accepted_by([](const std::string& text) { atc::parse_input_shapes(text); });
 }
@@ -76,8 +78,10 @@ Flag add_inputs(Command& command, std::vector<std::string>& inputs) {
 
 CompiledModel open_model(const ModelOptions& options) {
   load_plugins(options.plugins);
-  return load_model(options.path,
-                    options.input_shapes.empty() ? InputShapes() : atc::parse_input_shapes(options.input_shapes));
+  CompiledModel model = load_model(
+      options.path, options.input_shapes.empty() ? InputShapes() : atc::parse_input_shapes(options.input_shapes));
+  if (!options.precision.empty()) model.graph.permission.precision = precision_named(options.precision);
+  return model;
 }
 
 Graph choose_shapes(CompiledModel model, std::span<const Tensor> inputs) {

@@ -15,11 +15,12 @@ struct ModelOptions {
   std::string path;
   std::string input_shapes;  // as atc's --input_shape
   int threads = 0;           // 0 for the shared pool
+  std::string precision;     // empty for the model's own
   std::vector<std::string> plugins;
 };
 
 void add_model(Command& command, ModelOptions& model);  // MODEL, and the flags below
-// --threads, --plugin and --input_shape, which it returns.
+// --threads, --precision, --plugin and --input_shape, which it returns.
 Flag add_model_flags(Command& command, ModelOptions& model);
 void add_plugins(Command& command, std::vector<std::string>& plugins);
 Flag add_inputs(Command& command, std::vector<std::string>& inputs);

@@ -13,6 +13,7 @@ namespace {
 struct Draft : Job {
   std::string om;
   std::vector<InputSizes> ranges;
+  std::string precision_flag;
 };
 
 struct Flag {
@@ -29,10 +30,6 @@ struct ChipFlag {
 };
 
 constexpr ChipFlag kChipFlags[] = {
-    {"precision_mode",
-     "force_fp16 force_fp32 cube_fp16in_fp32out allow_fp32_to_fp16 allow_fp32_to_bf16 must_keep_origin_dtype "
-     "allow_mix_precision allow_mix_precision_fp16 allow_mix_precision_bf16"},
-    {"precision_mode_v2", "fp16 origin cube_fp16in_fp32out mixed_float16 mixed_bfloat16 mixed_hif8 cube_hif8"},
     {"op_select_implmode", "high_precision high_performance high_precision_for_all high_performance_for_all"},
     {"enable_small_channel", "0 1"},
     {"host_env_os"},
@@ -58,7 +55,6 @@ constexpr ChipFlag kChipFlags[] = {
     {"enable_single_stream"},
     {"external_weight"},
     {"fusion_switch_file"},
-    {"keep_dtype"},
     {"mdl_bank_path"},
     {"modify_mixlist"},
     {"op_bank_path"},
@@ -112,6 +108,22 @@ void take_gears(Draft& job, const Argument& argument) {
   options.gears = parse_gears(kKind, argument.value);
 }
 
+// On a chip, force_fp32 still rounds the operands of products. Whoever writes it wants float32, and gets that.
+void take_precision(Draft& job, const Argument& argument) {
+  require(job.precision_flag.empty() || job.precision_flag == argument.flag,
+          "--precision_mode cannot be combined with --precision_mode_v2");
+  job.precision_flag = argument.flag;
+  const std::string mode = choose(
+      argument,
+      argument.flag == "precision_mode"
+          ? "force_fp16 force_fp32 cube_fp16in_fp32out allow_fp32_to_fp16 allow_fp32_to_bf16 must_keep_origin_dtype "
+            "allow_mix_precision allow_mix_precision_fp16 allow_mix_precision_bf16"
+          : "fp16 origin cube_fp16in_fp32out mixed_float16 mixed_bfloat16 mixed_hif8 cube_hif8");
+  const bool is_exact = mode == "force_fp32" || mode == "must_keep_origin_dtype" || mode == "origin";
+  const bool is_coarse = mode.ends_with("bf16") || mode.ends_with("bfloat16") || mode.ends_with("hif8");
+  job.options.precision = is_exact ? Precision::float32 : is_coarse ? Precision::bfloat16 : Precision::float16;
+}
+
 void take_log(Draft& job, const Argument& argument) {
   job.log_level = log_level_named(choose(argument, "debug info warning error null")).value_or(LogLevel::off);
 }
@@ -163,6 +175,10 @@ constexpr Flag kFlags[] = {
      parse<&CompileOptions::output_types, parse_output_types>},
     {"out_nodes", "NAMES", R"("node:0;other:1" or tensor names: the outputs, in place of the model's own)",
      parse<&CompileOptions::out_nodes, parse_names>},
+    {"precision_mode", "MODE", "force_fp16, allow_fp32_to_bf16 and so on: permits 16-bit products. The default is fp32",
+     take_precision},
+    {"precision_mode_v2", "MODE", "The same, as fp16, mixed_float16, mixed_bfloat16 or origin", take_precision},
+    {"keep_dtype", "FILE", "The nodes that stay fp32, one name on each line", store<&CompileOptions::kept_nodes>},
     {"singleop", "FILE", "A JSON list of single operators to convert, in place of a model", store<&Job::singleop>},
     {"mode", "0|1|3|6", "0 converts, 1 writes --om as JSON, 3 only checks the operators, 6 describes --om", take_mode},
     {"om", "FILE", "For modes 1 and 6: a .om file, or with --framework a source model", store<&Draft::om>},
@@ -191,8 +207,7 @@ void take_chip_flag(Draft& job, const Argument& argument) {
   const auto is_false = [](std::string_view item) { return equals_but_for_case(item, "false"); };
   require(!flag.name.ends_with("adjust_hw_layout") || std::ranges::all_of(split(argument.value, ','), is_false),
           "--{} asks for the chip's NC1HWC0 layout, which Jumar lacks: leave it out and use NCHW", flag.name);
-  const std::string notice = fmt::format("--{} only steers an Ascend chip, and has no effect here{}", flag.name,
-                                         flag.name.starts_with("precision_mode") ? ": Jumar computes in fp32" : "");
+  const std::string notice = fmt::format("--{} only steers an Ascend chip, and has no effect here", flag.name);
   if (std::ranges::count(job.notices, notice) == 0) job.notices.push_back(notice);
 }
 

@@ -112,8 +112,8 @@ std::string convert_single_operators(const Job& job) {
 
 void expand_paths(Job& job) {
   CompileOptions& options = job.options;
-  for (std::string* path : {&options.model, &options.weight, &options.aipp_config, &job.output, &job.json,
-                            &job.check_report, &job.singleop}) {
+  for (std::string* path : {&options.model, &options.weight, &options.aipp_config, &options.kept_nodes, &job.output,
+                            &job.json, &job.check_report, &job.singleop}) {
     *path = expand_home(*path);
   }
 }
@@ -121,7 +121,8 @@ void expand_paths(Job& job) {
 // A report is written before all inputs are read, and plug-ins are loaded before the job runs.
 void protect_named_inputs(const Job& job) {
   const CompileOptions& options = job.options;
-  for (const std::string& path : {options.model, options.weight, options.aipp_config}) ProtectedInputs::add(path);
+  for (const std::string& path : {options.model, options.weight, options.aipp_config, options.kept_nodes})
+    ProtectedInputs::add(path);
   for (const std::string& path : job.plugins) ProtectedInputs::add(expand_home(path));
   if (options.framework == Framework::caffe) {
     ProtectedInputs::add(std::filesystem::path(options.model).replace_extension(".caffemodel"));

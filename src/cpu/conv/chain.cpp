@@ -252,8 +252,14 @@ class ChainBinder {
         {DataType::float32, {1, present.count(), width.input, body_.tensor(node.inputs[0]).dim(-1)}});
     Tensor output = Tensor::placeholder({DataType::float32, {1, rows.count(), width.output, layer.channels}});
     if (node.input(kResidualInput) != kNoValue) inputs[kResidualInput] = output;
-    Choice choice =
-        choose_kernel({{node, inputs, {&output, 1}}, problem_.isa, 1, problem_.weights, {}, problem_.sizes});
+    Choice choice = choose_kernel({{node, inputs, {&output, 1}},
+                                   problem_.isa,
+                                   1,
+                                   problem_.weights,
+                                   {},
+                                   problem_.sizes,
+                                   nullptr,
+                                   problem_.precision});
     if (choice.candidate == nullptr) return std::nullopt;
 
     const Binding& inner = choice.binding;

@@ -89,6 +89,7 @@ std::string problem_key(const Problem& problem) {
     attributes.push_back(fmt::format(" {}={}", attribute.name, *text));
   }
   std::ranges::sort(attributes);
+  if (problem.precision != Precision::float32) attributes.push_back(" within " + to_string(problem.precision));
   return key + join(attributes, "");
 }
 
