@@ -31,6 +31,7 @@ bool visits_each_once(ThreadPool& pool, int64_t count) {
 TEST(ThreadPool, RunsEachTaskOnce) {
   ThreadPool pool(4);
   for (int64_t count = 0; count < 300; ++count) ASSERT_TRUE(visits_each_once(pool, count)) << count;
+  EXPECT_TRUE(visits_each_once(pool, 150'001));
 }
 
 TEST(ThreadPool, LeavesACoreToEachOtherRun) {
@@ -59,6 +60,39 @@ TEST(ThreadPool, LeavesACoreToEachOtherRun) {
   over.count_down();
   other.join();
   while (seen != 0b111) seen |= workers_seen();
+}
+
+TEST(ThreadPool, RunsAtOnceEachGetATeam) {
+  ThreadPool pool(4);
+  std::latch running(2);
+  std::latch all_at_work(4);
+  std::atomic<int> seen = 0;
+  const auto client = [&] {
+    const ThreadPool::KeepAwake run(pool);
+    running.arrive_and_wait();
+    pool.parallel_for(2, [&](int64_t, int worker) {
+      seen |= 1 << worker;
+      all_at_work.arrive_and_wait();
+    });
+  };
+  ASSERT_TRUE(visits_each_once(pool, 10));
+  std::thread other(client);
+  client();
+  other.join();
+  EXPECT_EQ(seen, 0b1111);
+}
+
+TEST(ThreadPool, TeamsChangeAsRunsComeAndGo) {
+  ThreadPool pool(6);
+  std::vector<std::jthread> clients;
+  for (int client = 0; client < 4; ++client) {
+    clients.emplace_back([&] {
+      for (int round = 0; round < 500; ++round) {
+        const ThreadPool::KeepAwake run(pool);
+        for (const int64_t count : {2, 7, 40}) EXPECT_TRUE(visits_each_once(pool, count));
+      }
+    });
+  }
 }
 
 TEST(ThreadPool, RangesCoverTheCountAndStartOnTheGrain) {

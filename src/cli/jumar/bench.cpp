@@ -8,6 +8,7 @@
 #include "engine/timed_runner.h"
 #include "report.h"
 #include "speed_change.h"
+#include <future>
 
 namespace jumar::cli {
 namespace {
@@ -18,17 +19,19 @@ constexpr double kWarmUpSeconds = 0.2;
 
 struct Timings {
   double load_ms = 0;
+  double runs_per_second = 0;
   std::vector<double> run_ms;   // ascending
   std::vector<double> step_ms;  // the median of each step
   std::vector<Spread> step_spreads;
 };
 
-Timings measure(const Plan& plan, const std::vector<Tensor>& inputs, const BenchOptions& options) {
+Timings measure(const Plan& plan, const std::vector<Tensor>& inputs, const BenchOptions& options, FunctionRef<void()> when_warm) {
   const TimedRunner runner(plan, inputs);
   const bool times_steps = options.steps || !options.save.empty() || !options.baseline.empty();
   std::vector<double> step_seconds(times_steps ? plan.steps().size() : 0);
   const Stopwatch warming;
   for (int run = 0; run < kWarmUpRuns && warming.seconds() < kWarmUpSeconds; ++run) runner.milliseconds(step_seconds);
+  when_warm();
 
   Timings timings;
   std::vector<std::vector<double>> step_samples(step_seconds.size());
@@ -41,6 +44,7 @@ Timings measure(const Plan& plan, const std::vector<Tensor>& inputs, const Bench
     timings.run_ms.push_back(runner.milliseconds(step_seconds));
     for (size_t step = 0; step < step_seconds.size(); ++step) step_samples[step].push_back(step_seconds[step] * 1e3);
   }
+  timings.runs_per_second = static_cast<double>(timings.run_ms.size()) / watch.seconds();
   std::ranges::sort(timings.run_ms);
   for (std::vector<double>& samples : step_samples) {
     std::ranges::sort(samples);
@@ -48,6 +52,36 @@ Timings measure(const Plan& plan, const std::vector<Tensor>& inputs, const Bench
     timings.step_spreads.push_back(spread_of(samples));
   }
   return timings;
+}
+
+// Each client is a thread that starts its next run when the last has ended.
+Timings measure_clients(const Plan& plan, const std::vector<Tensor>& inputs, const BenchOptions& options) {
+  if (options.clients == 1) return measure(plan, inputs, options, [] {});
+  std::vector<std::future<Timings>> clients;
+  std::vector<std::future<void>> warm;
+  std::promise<void> start;  // declared last: if anything throws, its end releases the clients
+  const std::shared_future<void> started = start.get_future();
+  for (int client = 0; client < options.clients; ++client) {
+    std::promise<void> is_warm;
+    warm.push_back(is_warm.get_future());
+    clients.push_back(std::async(std::launch::async, [&, started, is_warm = std::move(is_warm)]() mutable {
+      std::promise<void> own = std::move(is_warm);
+      return measure(plan, inputs, options, [&] {
+        own.set_value();
+        started.get();
+      });
+    }));
+  }
+  for (const std::future<void>& client : warm) client.wait();
+  start.set_value();
+  Timings all;
+  for (std::future<Timings>& client : clients) {
+    const Timings own = client.get();
+    all.run_ms.insert(all.run_ms.end(), own.run_ms.begin(), own.run_ms.end());
+    all.runs_per_second += own.runs_per_second;
+  }
+  std::ranges::sort(all.run_ms);
+  return all;
 }
 
 TimedModel timed_model(const std::string& path, const Plan& plan, const Timings& timings, int64_t threads) {
@@ -69,6 +103,9 @@ Json report_json(const BenchOptions& options, const Plan& plan, const Timings& t
                               {"min_ms", timings.run_ms.front()},
                               {"p10_ms", quantile(timings.run_ms, 0.1)},
                               {"p90_ms", quantile(timings.run_ms, 0.9)},
+                              {"p99_ms", quantile(timings.run_ms, 0.99)},
+                              {"clients", int64_t{options.clients}},
+                              {"runs_per_s", timings.runs_per_second},
                               {"max_ms", timings.run_ms.back()},
                               {"gflop_per_s", giga_per_second(total_flops(plan), median)},
                               {"load_ms", timings.load_ms}});
@@ -130,7 +167,7 @@ int bench_model(const BenchOptions& options) {
 
   ProtectedInputs::refuse(options.save);
 
-  Timings timings = measure(*plan, inputs, options);
+  Timings timings = measure_clients(*plan, inputs, options);
   timings.load_ms = reading_ms + planning_ms;
   const int64_t threads = model.pool().size();
   const TimedModel timed = timed_model(options.model.path, *plan, timings, threads);
@@ -144,6 +181,10 @@ int bench_model(const BenchOptions& options) {
   } else {
     if (options.steps) print_steps(*plan, timings);
     print_summary(*plan, timings, threads);
+    if (options.clients > 1) {
+      show("{} clients: {:.1f} runs a second, 99% within {:.3f} ms\n", options.clients, timings.runs_per_second,
+           quantile(timings.run_ms, 0.99));
+    }
     if (baseline) SpeedChange(*baseline, timed).print();
   }
   return kDone;
@@ -168,6 +209,9 @@ void declare_bench(Command& command) {
   const Flag baseline =
       command.add("--baseline", &options.baseline, "Say which steps have changed beyond noise since then")
           .shown_as("FILE");
+  const Flag clients =
+      command.add("--clients", &options.clients, "Run the model from this many threads at once").within(1, 1024);
+  for (const Flag other : {steps, save, baseline}) clients.excludes(other);
   command.add_json(options.json);
 
   command.start_group("One operator's tiers, in place of a model");
@@ -175,7 +219,7 @@ void declare_bench(Command& command) {
   command
       .add("--shapes", &options.shapes, "Its inputs and attributes: \"1,64,56,56 const:f32[64,64,3,3] pads=[1,1,1,1]\"")
       .needs(op);
-  for (const Flag other : {model, input_shape, inputs, steps, save, baseline}) op.excludes(other);
+  for (const Flag other : {model, input_shape, inputs, steps, save, baseline, clients}) op.excludes(other);
 }
 
 const CommandRegistration kBenchCommand({"bench", "Time a model, or one operator's tiers",

@@ -13,6 +13,7 @@ struct BenchOptions {
   std::vector<std::string> inputs;
   int64_t runs = 0;  // 0 to run for `seconds`
   double seconds = 1;
+  int clients = 1;
   bool steps = false;
   std::string save;
   std::string baseline;
