@@ -49,7 +49,7 @@ struct Task {
 
 struct Chain {
   std::vector<Layer> layers;
-  std::vector<std::function<void(const Operands&)>> kernels;
+  std::vector<Binding> kernels;
   std::vector<std::vector<Task>> bands;  // of one image
   int64_t images = 0;
   int64_t buffer_bytes = 0;
@@ -119,7 +119,7 @@ struct Chain {
     const Operand output = &layer == &layers.back()
                                ? in_tensor(operands.outputs[0], height.output, width.output, task.output_row)
                                : in_buffer(layer, task.output_row);
-    kernels[task.kernel]({inputs, &output, scratch + buffer_bytes, *alone});
+    kernels[task.kernel].run({inputs, &output, scratch + buffer_bytes, *alone});
   }
 };
 
@@ -272,7 +272,7 @@ class ChainBinder {
     const int64_t scratch_bytes = round_up(static_cast<int64_t>(inner.scratch_bytes), kAlignment);
     chain_.thread_bytes = std::max(chain_.thread_bytes, chain_.buffer_bytes + scratch_bytes);
     kernel_names_[index] = choice.candidate->name;
-    chain_.kernels.push_back(std::move(choice.binding.run));
+    chain_.kernels.push_back(std::move(choice.binding));
     return known->second;
   }
 

@@ -63,6 +63,18 @@ std::vector<PointSeries> point_series(const WinogradTiling& tiling, int64_t chan
   return series;
 }
 
+// One or two threads have much the same best tiles.
+WinogradTeam team_of(const Problem& problem) {
+  return {kernels::kernels_for<kernels::GemmKernels>(problem.isa).lanes, problem.threads > 2 ? problem.threads : 1};
+}
+
+// The panels are part of the packed form, so where sizes vary they are those of a typical size.
+int64_t fewest_panels(const Problem& problem, const ConvShape& shape, const WinogradTiling& tiling) {
+  if (problem.sizes == Variation::none) return filter_groups(shape, tiling, team_of(problem));
+  const ConvShape typical = with_outputs(shape, shape.rank == 1 ? 1024 : 16);
+  return filter_groups(typical, {{typical.height, tiling.height.outputs}, {typical.width, tiling.width.outputs}}, team_of(problem));
+}
+
 class WinogradConv {
  public:
   WinogradConv(const Problem& problem, const ConvShape& shape, const WinogradTiling& tiling, Binding& binding)
@@ -75,7 +87,7 @@ class WinogradConv {
         filters_(tiling, channels_, *gemm_),
         epilogue_(problem) {
     const int64_t products = tiling.height.products() * tiling.width.products();
-    const BlockedProduct columns({1, shape.output_channels, products * channels_}, problem.isa, 1);
+    const BlockedProduct columns({.rows = 1, .columns = shape.output_channels, .segment_length = products * channels_, .fewest_panels = fewest_panels(problem, shape, tiling)}, problem.isa, 1);
     panels_ = columns.panels();
     const bool is_kept = keeps_transformed_filters(problem, shape, columns.packed_count());
     if (is_kept || tiles_ > shape.output_channels) {  // whichever is smaller is held whole: filters or input
@@ -91,7 +103,7 @@ class WinogradConv {
       panel_floats_ = columns.depth() * panels_[0].width;
       panels_offset_ = reserve_scratch(binding, problem.threads * panel_floats_);
     }
-    cut_blocks(columns.packed_count(), problem.threads);
+    cut_blocks(columns.packed_count(), problem.threads, filter_groups(shape, tiling, team_of(problem)));
     input_offset_ = reserve_scratch(binding, (shares_input_ ? blocks_ : problem.threads) * block_floats());
     sums_offset_ = reserve_scratch(binding, problem.threads * tiling.points() * sums_stride_);
     binding.note = fmt::format("{}x{} tiles, {} at a time", tiling.height.outputs, tiling.width.outputs, block_tiles_);
@@ -127,13 +139,13 @@ class WinogradConv {
       transform_inputs(operands, tile, 1,
                        transformed + tile / block_tiles_ * block_floats() + tile % block_tiles_ * tile_pitch_);
     });
-    const int64_t panel_count = std::ssize(panels_);
     const int64_t blocks_at_once = weights_ ? 1 : blocks_;
-    operands.pool.parallel_for(blocks_ / blocks_at_once * panel_count, [&](int64_t task, int worker) {
-      const Panel& panel = panels_[task % panel_count];
+    operands.pool.parallel_for(grid_.count(), [&](int64_t task, int worker) {
+      const auto [first_block, index] = grid_[task];
+      const Panel& panel = panels_[index];
       float* const own = scratch_at(operands, panels_offset_) + worker * panel_floats_;
       if (!weights_) filters_.transform(operands.input(kWeightsInput), panel, own);
-      for (int64_t block = task / panel_count; block < task / panel_count + blocks_at_once; ++block) {
+      for (int64_t block = first_block; block < first_block + blocks_at_once; ++block) {
         finish_block(run, block, transformed + block * block_floats(), panel,
                      weights_ ? weights + panel.packed_offset : own, sums_of(run, worker));
       }
@@ -194,7 +206,7 @@ class WinogradConv {
     }
   }
 
-  void cut_blocks(int64_t weight_count, int threads) {
+  void cut_blocks(int64_t weight_count, int threads, int64_t groups) {
     // Small filters stay in L2 beside a small block. Large ones are fetched again for each block, so they get many
     // tiles.
     tile_pitch_ = round_up(tiling_.phases() * channels_, gemm_->lanes);
@@ -203,10 +215,13 @@ class WinogradConv {
     int64_t target = weight_count * kFloatBytes <= 2 * level2 ? std::clamp<int64_t>(fitting, 18, 36) : 64;
     blocks_ = divide_up(tiles_, target);
     // With few blocks, threads share one transformed input and divide the panels.
-    shares_input_ = !weights_ || (threads > 1 && blocks_ < 2 * threads && std::ssize(panels_) >= threads);
-    if (!shares_input_) blocks_ = std::min(round_up(blocks_, threads), tiles_);
+    const int64_t panels = std::ssize(panels_);
+    groups = threads == 2 && blocks_ < 4 ? std::min<int64_t>(2, panels) : std::min(groups, panels);
+    shares_input_ = !weights_ || groups > 1;
+    if (weights_) blocks_ = std::min(round_up(blocks_, threads / groups), tiles_);
     block_tiles_ = divide_up(tiles_, blocks_);
     blocks_ = divide_up(tiles_, block_tiles_);
+    grid_ = {weights_ ? blocks_ : 1, panels, groups};
     input_stride_ = point_stride(block_tiles_ * tile_pitch_);
     sums_stride_ = point_stride(block_tiles_ * panels_[0].width);
   }
@@ -361,6 +376,7 @@ class WinogradConv {
   int64_t blocks_ = 0;
   int64_t block_tiles_ = 0;
   bool shares_input_ = false;
+  TaskGrid grid_;
   int64_t tile_pitch_ = 0;    // a transformed block is [point][tile][phase][channel]
   int64_t input_stride_ = 0;  // from point to point
   int64_t sums_stride_ = 0;
@@ -383,18 +399,16 @@ std::vector<std::string> winograd_variants(const Problem& problem) {
   const std::optional<ConvShape> shape = conv_shape(problem);
   std::vector<std::string> names;
   if (obstacle(problem, shape) != nullptr) return names;
-  const int64_t lanes = kernels::kernels_for<kernels::GemmKernels>(problem.isa).lanes;
-  for (const WinogradTiling& tiling : other_tilings(*shape, lanes)) names.push_back(variant_name(tiling));
+  for (const WinogradTiling& tiling : other_tilings(*shape, team_of(problem))) names.push_back(variant_name(tiling));
   return names;
 }
 
 Binding bind_winograd(const Problem& problem) {
   const std::optional<ConvShape> shape = conv_shape(problem);
   if (const char* reason = obstacle(problem, shape)) return decline(reason);
-  const int64_t lanes = kernels::kernels_for<kernels::GemmKernels>(problem.isa).lanes;
-  std::optional<WinogradTiling> tiling = choose_tiling(*shape, lanes, problem.sizes);
+  std::optional<WinogradTiling> tiling = choose_tiling(*shape, team_of(problem), problem.sizes);
   if (!problem.variant.empty()) {
-    for (const WinogradTiling& other : other_tilings(*shape, lanes)) {
+    for (const WinogradTiling& other : other_tilings(*shape, team_of(problem))) {
       if (variant_name(other) == problem.variant) tiling = other;
     }
   }

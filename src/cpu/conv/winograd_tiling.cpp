@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "cpu/units.h"
 #include "kernels/conv/winograd.h"
+#include <cmath>
 
 namespace jumar::cpu {
 namespace {
@@ -20,6 +21,10 @@ constexpr double kSumCost = 4;
 constexpr double kTileCost = 600;
 // For the guard to measure one number of the input.
 constexpr double kGuardCost = 6;
+// For all threads to wait for each other.
+constexpr double kMeetingCost = 1e5;
+// A product of fewer rows than this takes as long.
+constexpr double kFewestBusyRows = 4;
 
 // Of the direct kernel's cost. That is the more accurate, so it keeps what is nearly a tie.
 constexpr double kUsualLimit = 0.9;
@@ -37,20 +42,52 @@ double product_cost(double rows, double weights) {
   return std::max(arithmetic, fetching) + 0.25 * std::min(arithmetic, fetching);
 }
 
-double tiling_cost(const ConvShape& shape, const WinogradTiling& tiling, int64_t lanes) {
+// Of a team's slowest thread, when the filters are cut into so many groups.
+double shared_product_cost(double rows, double inputs, double weights, int64_t vectors, int64_t groups, WinogradTeam team) {
+  if (team.threads == 1) return product_cost(rows, weights);
+  const double bands = real(team.threads / groups);
+  const int64_t own_vectors = divide_up(vectors, groups);
+  const double slowdown = groups > 1 && own_vectors == 1 ? 1.25 : 1;  // such a panel waits for its loads
+  return product_cost(slowdown * std::max(std::ceil(rows / bands), kFewestBusyRows), weights * real(own_vectors) / real(vectors)) +
+         (groups > 1 ? kWeightCost * inputs / bands : 0);
+}
+
+struct Sharing {
+  int64_t groups;
+  double cost;
+};
+
+// `extra` is what any cut into groups costs besides.
+Sharing best_sharing(const ConvShape& shape, double rows, double inputs, double weights, double extra, WinogradTeam team) {
+  const int64_t vectors = divide_up(shape.output_channels, team.lanes);
+  Sharing best{1, shared_product_cost(rows, inputs, weights, vectors, 1, team)};
+  for (int64_t groups = 2; groups <= std::min(vectors, team.threads); ++groups) {
+    const double cost = shared_product_cost(rows, inputs, weights, vectors, groups, team) + extra;
+    if (cost < best.cost) best = {groups, cost};
+  }
+  return best;
+}
+
+Sharing share_tiles(const ConvShape& shape, const WinogradTiling& tiling, WinogradTeam team) {
   const auto& [height, width] = tiling;
   const auto tiles = static_cast<double>(shape.batch * height.tiles * width.tiles);
-  const auto inputs = static_cast<double>(round_up(shape.input_channels, lanes));
-  const auto outputs = static_cast<double>(round_up(shape.output_channels, lanes));
-  const double weights = static_cast<double>(height.products() * width.products() * shape.input_channels) * outputs;
+  const auto inputs = static_cast<double>(round_up(shape.input_channels, team.lanes));
+  const auto outputs = static_cast<double>(round_up(shape.output_channels, team.lanes));
+  const double depth = real(height.products() * width.products()) * real(shape.input_channels);
   const bool is_sequence = tiling.is_sequence();
   const double input_pixels = (is_sequence ? 2.0 : 4.0) * tiling.points() * tiling.phases();
   const double output_pixels =
       tiling.points() + (is_sequence ? 1 : 2.0 * height.points + height.outputs) * width.outputs;
   const double measured = real(shape.batch * shape.height.input * shape.width.input) * inputs;
-  return product_cost(tiles, weights) + kGuardCost * measured +
-         tiles * (kTransformCost * (input_pixels * inputs + output_pixels * outputs) +
-                  kSumCost * tiling.points() * outputs + kTileCost * (is_sequence ? 0.5 : tiling.phases() + 1));
+  const double transforms = kTransformCost * (input_pixels * inputs + output_pixels * outputs) +
+                            kSumCost * tiling.points() * outputs + kTileCost * (is_sequence ? 0.5 : tiling.phases() + 1);
+  Sharing sharing = best_sharing(shape, tiles, tiles * depth, depth * outputs, kMeetingCost, team);
+  sharing.cost += kGuardCost * measured / real(team.threads) + std::ceil(tiles / real(team.threads)) * transforms;
+  return sharing;
+}
+
+double tiling_cost(const ConvShape& shape, const WinogradTiling& tiling, WinogradTeam team) {
+  return share_tiles(shape, tiling, team).cost;
 }
 
 std::vector<TileAxis> axis_choices(const ConvAxis& conv) {
@@ -65,17 +102,18 @@ std::vector<TileAxis> axis_choices(const ConvAxis& conv) {
   return choices;
 }
 
-double direct_cost(const ConvShape& shape, int64_t lanes) {
+double direct_cost(const ConvShape& shape, WinogradTeam team) {
   const auto pixels = static_cast<double>(shape.output_pixels());
-  const auto outputs = static_cast<double>(round_up(shape.output_channels, lanes));
-  return product_cost(pixels, static_cast<double>(shape.taps() * shape.input_channels) * outputs) +
-         kSumCost * pixels * outputs;
+  const auto outputs = static_cast<double>(round_up(shape.output_channels, team.lanes));
+  const double inputs = pixels * real(shape.input_channels * shape.height.stride * shape.width.stride);
+  return best_sharing(shape, pixels, inputs, real(shape.taps() * shape.input_channels) * outputs, 0, team).cost +
+         kSumCost * pixels * outputs / real(team.threads);
 }
 
 // Those that cost less than `limit` times the direct kernel, the cheapest first.
-std::vector<WinogradTiling> cheapest_tilings(const ConvShape& shape, int64_t lanes, double limit) {
-  const double direct = direct_cost(shape, lanes);
-  const auto cost = [&](const WinogradTiling& tiling) { return tiling_cost(shape, tiling, lanes); };
+std::vector<WinogradTiling> cheapest_tilings(const ConvShape& shape, WinogradTeam team, double limit) {
+  const double direct = direct_cost(shape, team);
+  const auto cost = [&](const WinogradTiling& tiling) { return tiling_cost(shape, tiling, team); };
   std::vector<WinogradTiling> tilings;
   for (const TileAxis& height : axis_choices(shape.height)) {
     for (const TileAxis& width : axis_choices(shape.width)) {
@@ -93,18 +131,18 @@ int64_t filter_floats(const ConvShape& shape, const WinogradTiling& tiling) {
 }
 
 // The better of the tiles that suit one or two typical sizes.
-std::optional<WinogradTiling> lasting_tiling(const ConvShape& shape, int64_t lanes) {
+std::optional<WinogradTiling> lasting_tiling(const ConvShape& shape, WinogradTeam team) {
   // Deep filters meet small pictures, and their forms for large tiles would be most of a model's memory.
   const bool is_deep = shape.taps() * shape.input_channels * shape.output_channels > kDeepFilters;
   const Shape lengths = shape.rank == 1 ? Shape{1024} : is_deep ? Shape{8} : Shape{16, 60};
   // The direct kernel keeps a form of its own. Along a sequence, it must be much faster to be worth that.
-  double least = (shape.rank == 1 ? 2 : kUsualLimit) * direct_cost(shape, lanes);
+  double least = (shape.rank == 1 ? 2 : kUsualLimit) * direct_cost(shape, team);
   std::optional<WinogradTiling> best;
   for (const int64_t length : lengths) {
-    const std::optional<WinogradTiling> typical = choose_tiling(with_outputs(shape, length), lanes);
+    const std::optional<WinogradTiling> typical = choose_tiling(with_outputs(shape, length), team);
     if (!typical) continue;
     const WinogradTiling own{{shape.height, typical->height.outputs}, {shape.width, typical->width.outputs}};
-    if (const double cost = tiling_cost(shape, own, lanes); cost < least) {
+    if (const double cost = tiling_cost(shape, own, team); cost < least) {
       least = cost;
       best = own;
     }
@@ -122,18 +160,27 @@ TileAxis::TileAxis(const ConvAxis& axis, int tile_outputs)
       points(outputs + taps - 1),
       tiles(divide_up(axis.output, outputs * axis.dilation) * axis.dilation) {}
 
-std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, int64_t lanes, Variation sizes) {
+int64_t filter_groups(const ConvShape& shape, const WinogradTiling& tiling, WinogradTeam team) {
+  return share_tiles(shape, tiling, team).groups;
+}
+
+double least_vector_cost(const ConvShape& shape, int64_t lanes) {
+  const std::optional<WinogradTiling> tiling = shape.taps() > 1 ? choose_tiling(shape, {lanes}) : std::nullopt;
+  return tiling ? tiling_cost(shape, *tiling, {lanes}) : direct_cost(shape, {lanes});
+}
+
+std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, WinogradTeam team, Variation sizes) {
   if (sizes == Variation::certain || (sizes == Variation::possible && shape.rank == 1))
-    return lasting_tiling(shape, lanes);
-  for (const WinogradTiling& tiling : cheapest_tilings(shape, lanes, kUsualLimit)) {
+    return lasting_tiling(shape, team);
+  for (const WinogradTiling& tiling : cheapest_tilings(shape, team, kUsualLimit)) {
     if (sizes == Variation::none || filter_floats(shape, tiling) <= kMostOpenFloats) return tiling;
   }
   return std::nullopt;
 }
 
-std::vector<WinogradTiling> other_tilings(const ConvShape& shape, int64_t lanes) {
-  std::vector<WinogradTiling> tilings = cheapest_tilings(shape, lanes, kTuningLimit);
-  if (choose_tiling(shape, lanes)) tilings.erase(tilings.begin());
+std::vector<WinogradTiling> other_tilings(const ConvShape& shape, WinogradTeam team) {
+  std::vector<WinogradTiling> tilings = cheapest_tilings(shape, team, kTuningLimit);
+  if (choose_tiling(shape, team)) tilings.erase(tilings.begin());
   // Tiles of one output are the direct algorithm with more copying.
   std::erase_if(tilings,
                 [](const WinogradTiling& tiling) { return tiling.height.outputs == 1 && tiling.width.outputs == 1; });

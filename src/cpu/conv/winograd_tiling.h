@@ -43,10 +43,20 @@ struct WinogradTiling {
   }
 };
 
+struct WinogradTeam {
+  int64_t lanes;
+  int64_t threads = 1;
+};
+
+// Into how many groups the team should cut the filters. With more than one, it shares a transformed input.
+int64_t filter_groups(const ConvShape& shape, const WinogradTiling& tiling, WinogradTeam team);
+// Of the faster of Winograd and the direct kernel on one thread, in multiply-adds of one lane.
+double least_vector_cost(const ConvShape& shape, int64_t lanes);
+
 // The cheapest tiling, or nothing if the direct kernel would be as fast. Each tile has its own packed filters, so where
 // sizes vary it is one of two at most.
-std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, int64_t lanes, Variation sizes = Variation::none);
+std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, WinogradTeam team, Variation sizes = Variation::none);
 // The next cheapest few, as far as the cost model might be wrong about them.
-std::vector<WinogradTiling> other_tilings(const ConvShape& shape, int64_t lanes);
+std::vector<WinogradTiling> other_tilings(const ConvShape& shape, WinogradTeam team);
 
 }  // namespace jumar::cpu

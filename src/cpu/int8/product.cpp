@@ -9,6 +9,7 @@
 #include "kernels/dispatch.h"
 #include "kernels/int8/convert.h"
 #include "ops/quantized/fused_product.h"
+#include "cpu/product/task_grid.h"
 
 namespace jumar::cpu {
 namespace {
@@ -134,6 +135,7 @@ class Product {
           std::max(blocks, std::min(divide_up(int64_t{4} * problem.threads, panels), rows / (3 * kernels.tile_rows)));
     }
     block_rows_ = round_up(divide_up(rows, blocks), kernels.tile_rows);
+    if (is_threaded_) groups_ = TaskGrid::best_groups(2 * rows * shape.input_channels, 4 * words, panels, problem.threads);
   }
 
   void operator()(const Operands& operands) const {
@@ -155,13 +157,13 @@ class Product {
   void for_each_block(const Operands& operands, int64_t parts,
                       FunctionRef<void(int64_t part, int64_t row, int64_t rows)> action) const {
     const int64_t rows = shape_.output_pixels();
-    const int64_t tasks = divide_up(rows, block_rows_) * parts;
+    const TaskGrid grid(divide_up(rows, block_rows_), parts, std::min(groups_, parts));
     const auto run = [&](int64_t task, int) {
-      const int64_t row = task / parts * block_rows_;
-      action(task % parts, row, std::min(block_rows_, rows - row));
+      const auto [block, part] = grid[task];
+      action(part, block * block_rows_, std::min(block_rows_, rows - block * block_rows_));
     };
-    if (is_threaded_) return operands.pool.parallel_for(tasks, run);
-    for (int64_t task = 0; task < tasks; ++task) run(task, 0);
+    if (is_threaded_) return operands.pool.parallel_for(grid.count(), run);
+    for (int64_t task = 0; task < grid.count(); ++task) run(task, 0);
   }
 
   int32_t* row_sums(const Operands& operands, int64_t group, int64_t row) const {
@@ -206,6 +208,7 @@ class Product {
   size_t initial_offset_;
   size_t row_sums_offset_;
   int64_t block_rows_;
+  int64_t groups_ = 1;
   bool is_threaded_;
 };
 

@@ -43,7 +43,7 @@ void BlockedProduct::cut_columns(const ProductShape& shape) {
   const int64_t lanes = kernels_->lanes;
   const int64_t vectors = divide_up(shape.columns, lanes);
   // As few panels as come near the fastest width, all of about the same width: 5 vectors are 3 + 2, not 4 + 1.
-  const int64_t count = std::max(vectors / kernels_->panel_vectors, divide_up(vectors, kernels_->widest_vectors));
+  const int64_t count = std::max({vectors / kernels_->panel_vectors, divide_up(vectors, kernels_->widest_vectors), std::min(vectors, shape.fewest_panels)});
   for (int64_t group = 0; group < shape.groups; ++group) {
     for (int64_t index = 0; index < count; ++index) {
       const int64_t begin = divide_up(vectors * index, count) * lanes;
@@ -78,13 +78,15 @@ BlockedProduct::RowCut BlockedProduct::cut_rows(int64_t rows, int threads) const
   const int64_t row_work = depth_ * panels_[0].width;
   const int64_t target = weights_fit ? std::clamp(kTaskWork / row_work, kFewRows, kManyRows) : kManyRows;
   int64_t blocks = divide_up(rows, target);
-  const bool is_threaded = threads > 1 && rows >= divide_up(2 * kTaskWork, packed_count_);
-  if (is_threaded) {
-    // Enough tasks that the threads end together, while each still has a few tiles.
-    const int64_t wanted = divide_up(4 * threads, std::ssize(panels_));
-    blocks = std::max(blocks, std::min(wanted, rows / (3 * kernels_->tile_rows)));
+  if (threads == 1 || rows < divide_up(2 * kTaskWork, packed_count_)) {
+    return {rows, round_up(divide_up(rows, blocks), kernels_->tile_rows)};
   }
-  return {rows, round_up(divide_up(rows, blocks), kernels_->tile_rows), is_threaded};
+  // Enough tasks that the threads end together, while each still has a few tiles.
+  const int64_t panels = std::ssize(panels_);
+  blocks = std::max(blocks, std::min(divide_up(int64_t{4} * threads, panels), rows / (2 * kernels_->tile_rows)));
+  const int64_t block_rows = round_up(divide_up(rows, blocks), kernels_->tile_rows);
+  const int64_t groups = TaskGrid::best_groups(2 * rows * depth_ / std::ssize(segments_), packed_count_, panels, threads);
+  return {rows, block_rows, {divide_up(rows, block_rows), panels, groups}};
 }
 
 std::string BlockedProduct::layout() const {
@@ -113,11 +115,11 @@ void BlockedProduct::run(const ProductOperands& operands, int64_t rows, ThreadPo
 }
 
 void BlockedProduct::run(const ProductOperands& operands, const RowCut& cut, ThreadPool& pool) const {
-  if (!cut.is_threaded) return run_blocks(operands, 0, cut.rows, cut.block_rows);
-  const int64_t panel_count = std::ssize(panels_);
-  pool.parallel_for(divide_up(cut.rows, cut.block_rows) * panel_count, [&](int64_t task, int) {
-    const int64_t first_row = task / panel_count * cut.block_rows;
-    run_panel(operands, panels_[task % panel_count], first_row, std::min(cut.block_rows, cut.rows - first_row));
+  if (cut.grid.count() == 0) return run_blocks(operands, 0, cut.rows, cut.block_rows);
+  pool.parallel_for(cut.grid.count(), [&](int64_t task, int) {
+    const auto [block, panel] = cut.grid[task];
+    const int64_t first_row = block * cut.block_rows;
+    run_panel(operands, panels_[panel], first_row, std::min(cut.block_rows, cut.rows - first_row));
   });
 }
 

@@ -8,6 +8,7 @@
 #include "cpu/product/epilogue.h"
 #include "cpu/product/packed_weights.h"
 #include "kernels/gemm/gemm.h"
+#include "cpu/product/task_grid.h"
 
 namespace jumar::cpu {
 
@@ -19,6 +20,7 @@ struct ProductShape {
   // Each group multiplies its own columns of `a`, which start `group_stride` after those of the one before.
   int64_t groups = 1;
   int64_t group_stride = 0;
+  int64_t fewest_panels = 1;  // for a team that shares out the columns
 };
 
 struct ProductOperands {
@@ -78,7 +80,7 @@ class BlockedProduct {
   struct RowCut {
     int64_t rows;
     int64_t block_rows;
-    bool is_threaded;
+    TaskGrid grid;  // empty if one thread does all
   };
 
   void cut_columns(const ProductShape& shape);
