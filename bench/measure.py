@@ -106,6 +106,7 @@ class Trial:
 
     def _check(self, error: float, result: Result) -> None:
         tolerance = self.tolerance if result.engine in OURS else max(self.tolerance, PEER_TOLERANCE)
+        tolerance = max(tolerance, ENGINES[result.engine].tolerance)
         if error > tolerance:
             raise EngineError(f"wrong output: {error:.1e} from the reference, where {tolerance:.0e} is allowed")
         result.error = max(result.error, error)

@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw
 
 from tools.files import MODELS, ToolError, is_current, write_atomically
 from tools.models import downloads
+from tools.models.bert import bert_base
 from tools.models.builder import Array
 from tools.models.conv3d import conv3d
 from tools.models.detector import detector
@@ -74,6 +75,7 @@ TABLE = {
     "yolov8n": Model("YOLOv8n-type, 640", detector),
     "yolox-nano": Model("YOLOX-nano", Corpus("yolox-nano/yolox_nano.onnx"), ranges={"images": (0, 255)}),
     "vit-b16": Model("ViT-B/16", vit_b16),
+    "bert-base": Model("BERT-base, 128 tokens", bert_base),
     "minilm": Model(
         "MiniLM-L6, 128 tokens",
         lambda: onnx.load(downloads.hub_file("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")),

@@ -18,18 +18,22 @@ class Engine:
     title: str
     colour: str
     pins: Sequence[str] = ()
+    # The relative L2 distance from the reference that its own rounding may cause.
+    tolerance: float = 0.0
 
 
 ENGINES = {
     "jumar": Engine("Jumar", "#e4572e"),
+    "jumar_bf16": Engine("Jumar bf16", "#a4243b", tolerance=0.2),
     "onednn": Engine("Jumar+oneDNN", "#f3a712"),
     "onnxruntime": Engine("ONNX Runtime", "#33658a"),
     "openvino": Engine("OpenVINO", "#86bbd8", ["openvino==2026.5.1"]),
+    "openvino_bf16": Engine("OpenVINO bf16", "#55828b", ["openvino==2026.5.1"], tolerance=0.2),
     "ncnn": Engine("ncnn", "#6a994e", ["ncnn==1.0.20261020", "pnnx==20261020"]),
     "mnn": Engine("MNN", "#b5c99a", ["MNN==3.6.1"]),
     "torch": Engine("PyTorch", "#999999", ["torch==2.16.0"]),
 }
-OURS = ("jumar", "onednn")
+OURS = ("jumar", "jumar_bf16", "onednn")
 
 
 @dataclass(frozen=True)
@@ -42,10 +46,10 @@ class Task:
 
 
 class BaseRunner(ABC):
-    """One loaded model, in fp32 with the engine's fastest settings."""
+    """One loaded model, with the engine's fastest settings, in fp32 unless its name says otherwise."""
 
-    @staticmethod
-    def convert(model: Path, folder: Path, shapes: Shapes) -> Path:
+    @classmethod
+    def convert(cls, model: Path, folder: Path, shapes: Shapes) -> Path:
         """Writes the ONNX model in the engine's own format, if it has one. `shapes` are those that it leaves open."""
         return model
 

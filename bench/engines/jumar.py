@@ -52,14 +52,15 @@ def device_dataset(arrays: Sequence[Array]) -> tuple[c_void_p, list[c_void_p]]:
 
 class Runner(BaseRunner):
     backend = "auto"
+    atc_flags: Sequence[str] = ()
 
-    @staticmethod
-    def convert(model: Path, folder: Path, shapes: Shapes) -> Path:
+    @classmethod
+    def convert(cls, model: Path, folder: Path, shapes: Shapes) -> Path:
         flags = [f"--model={model}", "--framework=5", f"--output={folder}/model", "--soc_version=Ascend310"]
         if shapes:
             inputs = (f"{name}:{','.join(map(str, shape))}" for name, shape in shapes.items())
             flags.append(f"--input_shape={';'.join(inputs)}")
-        result = subprocess.run([TOOLKIT / "bin" / "atc", *flags], capture_output=True, text=True)
+        result = subprocess.run([TOOLKIT / "bin" / "atc", *flags, *cls.atc_flags], capture_output=True, text=True)
         if result.returncode != 0:
             raise RuntimeError(result.stderr or f"atc ended with status {result.returncode}")
         return folder / "model.om"

@@ -10,8 +10,8 @@ from bench.engines import Array, BaseRunner, Shapes, Task
 
 
 class Runner(BaseRunner):
-    @staticmethod
-    def convert(model: Path, folder: Path, shapes: Shapes) -> Path:
+    @classmethod
+    def convert(cls, model: Path, folder: Path, shapes: Shapes) -> Path:
         # The converter itself: the mnnconvert command around it reports each use to its maker.
         import _tools
 

@@ -13,8 +13,8 @@ from bench.engines import Array, BaseRunner, Shapes, Task
 
 
 class Runner(BaseRunner):
-    @staticmethod
-    def convert(model: Path, folder: Path, shapes: Shapes) -> Path:
+    @classmethod
+    def convert(cls, model: Path, folder: Path, shapes: Shapes) -> Path:
         # pnnx writes beside its input. Its program is called directly, since its Python wrapper loads PyTorch.
         source = onnx.load(model)
         _replace_strided_slices(source.graph)

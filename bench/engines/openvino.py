@@ -12,12 +12,12 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 
 
-def _request(file: Path, threads: int) -> openvino.InferRequest:
+def _request(file: Path, threads: int, precision: str = "f32") -> openvino.InferRequest:
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads,
         # By default it computes in bf16 or fp16 on a CPU that has them.
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": precision,
         "CPU_DENORMALS_OPTIMIZATION": True,
     }
     return openvino.Core().compile_model(str(file), "CPU", settings).create_infer_request()
@@ -29,8 +29,10 @@ def load_for_any_shape(file: Path, threads: int) -> Callable[[dict[str, Array]],
 
 
 class Runner(BaseRunner):
+    precision = "f32"
+
     def __init__(self, file: Path, task: Task) -> None:
-        self.request = _request(file, task.threads)
+        self.request = _request(file, task.threads, self.precision)
         for name, array in task.inputs.items():
             self.request.set_tensor(name, openvino.Tensor(array))
 

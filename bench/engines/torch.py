@@ -99,8 +99,8 @@ def _constant(initializer: onnx.TensorProto) -> Any:
 
 
 class Runner(BaseRunner):
-    @staticmethod
-    def convert(model: Path, folder: Path, shapes: Shapes) -> Path:
+    @classmethod
+    def convert(cls, model: Path, folder: Path, shapes: Shapes) -> Path:
         source = folded(onnx.load(model))
         graph = source.graph
         if missing := {node.op_type for node in graph.node} - OPERATORS.keys():

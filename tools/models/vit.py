@@ -16,7 +16,7 @@ TOKENS = 14 * 14 + 1
 
 def vit_b16() -> onnx.ModelProto:
     """The input is RGB from -1 to 1."""
-    net = _Transformer([1, 3, 224, 224], trained_weights("google/vit-base-patch16-224"))
+    net = Transformer([1, 3, 224, 224], trained_weights("google/vit-base-patch16-224"))
     patches = net.parameters("vit.embeddings.patch_embeddings.projection")
     x = net.node("Conv", net.input, *patches, kernel_shape=[16, 16], strides=[16, 16])
     x = net.node("Transpose", net.node("Reshape", x, net.integers(1, WIDTH, -1)), perm=[0, 2, 1])
@@ -31,7 +31,7 @@ def vit_b16() -> onnx.ModelProto:
     return net.finish("logits", [1, 1000])
 
 
-class _Transformer(Builder):
+class Transformer(Builder):
     def parameters(self, name: str) -> list[str]:
         return [self.weight(f"{name}.weight"), self.weight(f"{name}.bias")]
 
@@ -46,13 +46,13 @@ class _Transformer(Builder):
         gate = self.node("Add", self.node("Erf", self.node("Div", x, self.scalar(math.sqrt(2)))), self.scalar(1))
         return self.node("Mul", self.node("Mul", x, gate), self.scalar(0.5))
 
-    def attention(self, x: str, name: str) -> str:
+    def attention(self, x: str, name: str, inner: str = "attention", tokens: int = TOKENS) -> str:
         def heads(part: str, order: list[int]) -> str:
-            shape = self.integers(1, TOKENS, HEADS, WIDTH // HEADS)
-            split = self.node("Reshape", self.dense(x, f"{name}.attention.{part}"), shape)
+            shape = self.integers(1, tokens, HEADS, WIDTH // HEADS)
+            split = self.node("Reshape", self.dense(x, f"{name}.{inner}.{part}"), shape)
             return self.node("Transpose", split, perm=order)
 
         scores = self.node("MatMul", heads("query", [0, 2, 1, 3]), heads("key", [0, 2, 3, 1]))
         shares = self.node("Softmax", self.node("Div", scores, self.scalar(math.sqrt(WIDTH // HEADS))), axis=-1)
         mixed = self.node("Transpose", self.node("MatMul", shares, heads("value", [0, 2, 1, 3])), perm=[0, 2, 1, 3])
-        return self.dense(self.node("Reshape", mixed, self.integers(1, TOKENS, WIDTH)), f"{name}.output.dense")
+        return self.dense(self.node("Reshape", mixed, self.integers(1, tokens, WIDTH)), f"{name}.output.dense")
