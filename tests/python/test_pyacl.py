@@ -214,6 +214,38 @@ def test_video_with_a_python_callback(client, toolkit, tmp_path):
     assert (tmp_path / "frames").read_bytes() == videos.decoded(video)
 
 
+def test_ctrl_c_ends_the_wait_for_a_video_callback(client, toolkit, tmp_path):
+    videos.require_video(toolkit)
+    video = videos.make_video(tmp_path / "v.h264", *videos.H264, "-bf", 0, frames=1)
+    (tmp_path / "packet").write_bytes(videos.packets(video)[0])
+    client("""
+        import os, signal, threading
+        media, release = acl.media, threading.Event()
+        def receive(source, target, data):
+            os.kill(os.getpid(), signal.SIGUSR1)
+            release.wait()
+        def interrupt(*_):
+            signal.signal(signal.SIGALRM, signal.default_int_handler)
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
+        signal.signal(signal.SIGUSR1, interrupt)
+        channel = media.vdec_create_channel_desc()
+        ok(media.vdec_set_channel_desc_thread_id(channel, ok(acl.util.start_thread(serve, [context]))))
+        ok(media.vdec_set_channel_desc_callback(channel, receive))
+        ok(media.vdec_set_channel_desc_entype(channel, 3))
+        ok(media.vdec_create_channel(channel))
+        packet, source = open("packet", "rb").read(), media.dvpp_create_stream_desc()
+        ok(media.dvpp_set_stream_desc_data(source, upload(packet, media.dvpp_malloc)))
+        ok(media.dvpp_set_stream_desc_size(source, len(packet)))
+        ok(media.vdec_send_frame(channel, source, fill(media.dvpp_create_pic_desc(), 176, 144), 0, None))
+        try:
+            media.vdec_destroy_channel(channel)
+        except KeyboardInterrupt:
+            open("interrupted", "w").close()
+        release.set()
+    """)
+    assert (tmp_path / "interrupted").exists()
+
+
 def test_app_log_takes_text_as_text(client):
     assert "<string>" in (stderr := client("acl.app_log(3, '100%s %n 完成')").stderr) and "100%s %n 完成" in stderr
 

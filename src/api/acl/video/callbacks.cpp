@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "base/log.h"
+#include "runtime/interrupt.h"
 #include "runtime/report.h"
 
 namespace jumar::api {
@@ -57,6 +58,9 @@ struct Callbacks::Queue {
           changed.wait_for(lock, std::chrono::milliseconds(1000 / kNapsPerSecond)) == std::cv_status::timeout;
       naps = slept && running == 0 ? naps + 1 : 0;
       if (naps == kPatienceSeconds * kNapsPerSecond) return false;
+      lock.unlock();
+      runtime::check_interrupt();
+      lock.lock();
     }
     return true;
   }
