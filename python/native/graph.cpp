@@ -62,6 +62,8 @@ void bind_graph(nb::module_& module) {
       .def("add_weight", add_weight)
       .def("add_node", add_node)
       .def("add_output", [](Graph& graph, const std::string& name, ValueId id) { graph.outputs.push_back({name, id}); })
+      .def("keep_precision",
+           [](Graph& graph, const std::vector<std::string>& nodes) { graph.permission.kept_nodes = nodes; })
       .def("output_types", output_types, nb::call_guard<WithoutGil>());
 }
 

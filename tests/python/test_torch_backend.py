@@ -277,6 +277,33 @@ def test_narrow_weights_that_the_model_widens(dtype):
     assert_same(torch.compile(model, backend="jumar")(a), model(a))
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+@pytest.mark.parametrize("name", ["net", "encoder"])
+def test_a_narrow_module_runs_whole_and_errs_no_more_than_eager_mode(name, dtype):
+    if name == "net":
+        model, a = nn.Sequential(nn.Conv2d(32, 64, 3), nn.ReLU(), nn.Conv2d(64, 64, 1)), torch.randn(2, 32, 18, 18)
+    else:
+        layers = nn.Embedding(99, 128), nn.Linear(128, 256), nn.GELU(), nn.LayerNorm(256), nn.Linear(256, 64)
+        model, a = nn.Sequential(*layers), torch.randint(99, (2, 40))
+    model.eval().to(getattr(torch, dtype))
+    a = a.to(getattr(torch, dtype)) if a.is_floating_point() else a
+    exact = copy.deepcopy(model).double()(a.double() if a.is_floating_point() else a)
+    assert fallbacks(model, a) == []
+    ours, eager = torch.compile(model, backend="jumar")(a), model(a)
+    assert (ours.dtype, ours.stride()) == (eager.dtype, eager.stride())
+    assert (ours - exact).norm() <= 1.05 * (eager - exact).norm()  # both may round just the same numbers
+
+
+def test_a_float32_product_in_a_bfloat16_module_stays_float32():
+    narrow, wide = nn.Linear(128, 128).bfloat16(), nn.Linear(128, 128)
+
+    def model(a):
+        return narrow(a.bfloat16()), wide(a)
+
+    a = torch.randn(64, 128)
+    assert_same(torch.compile(model, backend="jumar")(a)[1], model(a)[1])
+
+
 def test_random_numbers_and_sizes_that_depend_on_data():
     def model(a):
         noisy = (a + 1) * torch.rand_like(a + 1) + torch.randn(8)

@@ -15,7 +15,7 @@ Size = Any  # an int, or a sympy expression of the sizes that vary
 Operand = Any  # a Value, a number or a Size
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 
-# With ONNX's numbers. Jumar has no fast kernels for float64, and would round narrower floats otherwise than PyTorch.
+# With ONNX's numbers. Jumar has no fast kernels for float64.
 ELEMENTS = {
     torch.float32: 1,
     torch.uint8: 2,
@@ -25,6 +25,8 @@ ELEMENTS = {
     torch.int64: 7,
     torch.bool: 9,
 }
+# Jumar holds these as float32, and so rounds less often than PyTorch. It takes them only in a graph that multiplies them.
+HALVES = (torch.bfloat16, torch.float16)
 OPSET = 23
 
 RULES: dict[Any, Callable[..., Any]] = {}
@@ -65,6 +67,17 @@ def fixed(*sizes: Size) -> list[int]:
     return list(sizes)
 
 
+def widened(dtype: Any) -> Any:
+    return torch.float32 if dtype in HALVES else dtype
+
+
+def product_type(node: Any) -> Any:
+    """None unless the node is a convolution, a matrix product or attention."""
+    name = getattr(node.target, "__name__", "").partition(".")[0]
+    is_product = name in ("convolution", "addmm", "mm", "bmm", "_scaled_dot_product_flash_attention_for_cpu")
+    return node.args[0].meta["val"].dtype if is_product else None
+
+
 def type_name(dtype: Any) -> str:
     return str(dtype).removeprefix("torch.")
 
@@ -78,7 +91,7 @@ class Value:
 
     @staticmethod
     def like(tensor: Any, id: int = -1, transposed: int | None = None) -> "Value":
-        return Value(id, tuple(map(size_of, tensor.shape)), tensor.dtype, transposed)
+        return Value(id, tuple(map(size_of, tensor.shape)), widened(tensor.dtype), transposed)
 
     @property
     def rank(self) -> int:

@@ -12,7 +12,7 @@ import torch
 
 from jumar import Error, _native
 from jumar._arrays import Array, dense
-from jumar.torch_backend._lowering import Lowering, Value, size_of, type_name
+from jumar.torch_backend._lowering import HALVES, Lowering, Value, product_type, size_of, type_name, widened
 from jumar.torch_backend._sizes import SizeInputs, Sizes
 from jumar.torch_backend._weights import Snapshot
 
@@ -47,8 +47,8 @@ def _inverse(order: Sequence[int]) -> list[int]:
 
 
 def _array(tensor: Any) -> Array:
-    """It shares the memory. `Tensor.numpy` would forbid resizing the tensor ever after."""
-    return np.from_dlpack(tensor.detach().resolve_neg())
+    """It shares the memory, unless it is widened. `Tensor.numpy` would forbid resizing the tensor ever after."""
+    return np.from_dlpack((tensor.float() if tensor.dtype in HALVES else tensor).detach().resolve_neg())
 
 
 def _constant(b: Lowering, tensor: Any, storages: set[int]) -> Value:
@@ -82,6 +82,7 @@ class Part:
         self._input_orders = [sizes.memory_order(node.meta["val"]) for node in region.inputs]
         self._output_orders = [sizes.memory_order(node.meta["val"]) for node in region.outputs]
         self._output_axes = list(map(_inverse, self._output_orders))
+        self._output_types = [node.meta["val"].dtype for node in region.outputs]
         # PyTorch uses one graph for all modules of a class.
         self._builds: dict[tuple[int, ...], _Build] = {}
         self._building = threading.Lock()
@@ -102,7 +103,8 @@ class Part:
         except Error:
             self._raise_as_pytorch([*inputs, *weights], integers)
             raise
-        return [torch.from_numpy(y.transpose(axes)) for y, axes in zip(outputs, self._output_axes, strict=True)]
+        results = [torch.from_numpy(y.transpose(axes)) for y, axes in zip(outputs, self._output_axes, strict=True)]
+        return [y.to(dtype) if dtype in HALVES else y for y, dtype in zip(results, self._output_types, strict=True)]
 
     def _raise_as_pytorch(self, tensors: Sequence[Any], integers: tuple[int, ...]) -> None:
         """If eager mode fails too, as on a wrong index, the program expects its exception."""
@@ -133,7 +135,12 @@ class Part:
         snapshot = Snapshot(weights, threads, lambda: self._builds.pop(key, None))
         size_inputs = SizeInputs(self._sizes)
         graph = self._lower(Lowering(size_inputs.add), dict(zip(self._region.weights, weights, strict=True)))
-        model = _native.Model.from_graph(graph, threads, self._settings.backend, self._settings.precision)
+        types = {node.name: dtype for node in self._region.nodes if (dtype := product_type(node))}
+        narrowest = next((dtype for dtype in HALVES if dtype in types.values()), torch.float32)
+        if self._settings.precision is None:
+            graph.keep_precision([name for name, dtype in types.items() if dtype != narrowest])
+        precision = self._settings.precision or type_name(narrowest)
+        model = _native.Model.from_graph(graph, threads, self._settings.backend, precision)
         return _Build(snapshot, model, functools.lru_cache(maxsize=256)(size_inputs.arrays))
 
     def _lower(self, b: Lowering, weights: dict[Any, Any]) -> _native.Graph:

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from jumar.torch_backend._lowering import ELEMENTS, size_of
+from jumar.torch_backend._lowering import ELEMENTS, HALVES, product_type, size_of
 from jumar.torch_backend._part import Part, Region, Settings
 from jumar.torch_backend._sizes import Sizes
 from jumar.torch_backend._support import objection_to
@@ -42,12 +42,12 @@ def _source_of(node: Any) -> str:
 
 
 def _is_worth_packing(node: Any) -> bool:
-    """A table is read where it lies, so that it needs neither a copy nor a watch. NumPy must take the others."""
-    if all(user.target is torch.ops.aten.embedding.default for user in node.users):
-        return False
+    """A table is read where it lies, so that it needs neither a copy nor a watch, unless it must be widened."""
     weight = node.meta.get("val")
+    if all(user.target is torch.ops.aten.embedding.default for user in node.users):
+        return bool(node.users) and weight.dtype in HALVES and weight.device.type == "cpu"
     is_plain = isinstance(weight, torch.Tensor) and weight.device.type == "cpu" and weight.layout == torch.strided
-    is_plain = is_plain and weight.dtype in (*ELEMENTS, torch.float16, torch.float64)
+    is_plain = is_plain and weight.dtype in (*ELEMENTS, *HALVES, torch.float64)
     return is_plain and all(isinstance(size_of(size), int) for size in weight.shape)
 
 
@@ -62,6 +62,7 @@ def _classify(
     graph: Any, weights: Collection[int], sizes: Sizes, report: Callable[[Fallback], object]
 ) -> dict[Any, _Kind]:
     kinds: dict[Any, _Kind] = {}
+    takes_halves = any(product_type(node) in HALVES for node in graph.nodes)
     for index, node in enumerate(graph.nodes):
         traced = node.meta.get("val")
         if isinstance(traced, torch.SymInt | int) and sizes.knows(size_of(traced)):
@@ -74,7 +75,7 @@ def _classify(
             kinds[node] = _Kind.CONSTANT
         elif node.target is operator.getitem:
             kinds[node] = kinds[node.args[0]]
-        elif objection := objection_to(node, sizes):
+        elif objection := objection_to(node, sizes, takes_halves):
             kinds[node] = _Kind.TORCH
             report(Fallback(str(node.target), objection, _source_of(node)))
         else:

@@ -6,20 +6,31 @@ from typing import Any
 import torch
 
 from jumar import Error
-from jumar.torch_backend._lowering import ELEMENTS, RULES, Lowering, Unsupported, Value, require, size_of, type_name
+from jumar.torch_backend._lowering import (
+    ELEMENTS,
+    RULES,
+    Lowering,
+    Unsupported,
+    Value,
+    require,
+    size_of,
+    type_name,
+    widened,
+)
 from jumar.torch_backend._sizes import Sizes
 
 
-def _example_shape(tensor: Any, sizes: Sizes) -> list[int]:
+def _example_shape(tensor: Any, sizes: Sizes, takes_halves: bool) -> list[int]:
     require(isinstance(tensor, torch.Tensor), "an operand is a number that is computed at run time")
     require(tensor.device.type == "cpu" and tensor.layout == torch.strided, "a tensor is not a dense one on the CPU")
-    require(tensor.dtype in ELEMENTS, f"a tensor is of type {type_name(tensor.dtype)}")
+    dtype = widened(tensor.dtype) if takes_halves else tensor.dtype
+    require(dtype in ELEMENTS, f"a tensor is of type {type_name(tensor.dtype)}")
     shape = list(map(size_of, tensor.shape))
     require(all(map(sizes.knows, shape)), "a size depends on the data")
     return list(map(sizes.example, shape))
 
 
-def _try(node: Any, sizes: Sizes) -> None:
+def _try(node: Any, sizes: Sizes, takes_halves: bool) -> None:
     """Lowers the node alone, and holds Jumar's own shape rules to what PyTorch traced."""
     require(node.target in RULES, "Jumar has no rule for it")
     b = Lowering(lambda b, expression, _: b.constant(sizes.example(expression)))
@@ -29,14 +40,14 @@ def _try(node: Any, sizes: Sizes) -> None:
         if isinstance(traced, torch.SymInt | int):
             require(sizes.knows(size_of(traced)), "a size depends on the data")
             return size_of(traced)
-        shape = _example_shape(traced, sizes)
-        return Value.like(traced, b.graph.add_input(source.name, type_name(traced.dtype), shape))
+        shape = _example_shape(traced, sizes, takes_halves)
+        return Value.like(traced, b.graph.add_input(source.name, type_name(widened(traced.dtype)), shape))
 
     traced = node.meta["val"]
     is_list = isinstance(traced, list | tuple)
     tensors = traced if is_list else [traced]
     require(tensors, "it has no results")
-    _example_shape(tensors[0], sizes)
+    _example_shape(tensors[0], sizes, takes_halves)
     results = b.lower(node, operand)
     values = results if is_list else [results]
     if is_list:
@@ -44,14 +55,17 @@ def _try(node: Any, sizes: Sizes) -> None:
         require(all(is_given), "one of its further results is used")
     for value in values:
         b.graph.add_output("", value.id)
-    wanted = [(type_name(tensor.dtype), _example_shape(tensor, sizes)) for tensor in tensors[: len(values)]]
+    wanted = [
+        (type_name(widened(tensor.dtype)), _example_shape(tensor, sizes, takes_halves))
+        for tensor in tensors[: len(values)]
+    ]
     require(b.graph.output_types() == wanted, "ONNX's form of it has another shape")
 
 
-def objection_to(node: Any, sizes: Sizes) -> str:
+def objection_to(node: Any, sizes: Sizes, takes_halves: bool) -> str:
     """Empty if there is none."""
     try:
-        _try(node, sizes)
+        _try(node, sizes, takes_halves)
     except (Unsupported, Error) as reason:
         return str(reason)
     except TypeError:  # a rule took a size that varies for a plain number
