@@ -4,6 +4,11 @@
 #include <sched.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#include <sys/syscall.h>
+#endif
+
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
@@ -15,7 +20,7 @@
 namespace jumar {
 namespace {
 
-constexpr std::string_view kIsaNames[] = {"scalar", "sse4", "avx2", "avx512", "neon"};
+constexpr std::string_view kIsaNames[] = {"scalar", "sse4", "avx2", "avx512", "amx", "neon"};
 
 // The first `count` words of a kernel file as numbers: 0 for a missing word or one such as "max".
 std::vector<int64_t> read_numbers(const std::string& path, size_t count) {
@@ -80,6 +85,22 @@ std::vector<int> openmp_places() {
   return cores;
 }
 
+#ifdef __x86_64__
+// Linux lets a process use the tiles only after it has asked, since they make its signal frames larger.
+bool may_use_tiles() {
+  static const bool may = [] {
+    constexpr unsigned kBfloat16AndBytes = 1U << 22 | 1U << 24 | 1U << 25;
+    constexpr int kRequestPermission = 0x1023;
+    constexpr int kTileData = 18;
+    unsigned registers[4] = {};
+    __get_cpuid_count(7, 0, registers, registers + 1, registers + 2, registers + 3);
+    return (registers[3] & kBfloat16AndBytes) == kBfloat16AndBytes && __builtin_cpu_supports("avx512bf16") &&
+           syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+  }();
+  return may;
+}
+#endif
+
 }  // namespace
 
 std::string to_string(Isa isa) { return std::string(kIsaNames[static_cast<size_t>(isa)]); }
@@ -98,6 +119,7 @@ std::vector<Isa> supported_isas() {
   add(Isa::avx2);
   if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
     add(Isa::avx512);
+    if (!isas.empty() && isas.back() == Isa::avx512 && may_use_tiles()) isas.push_back(Isa::amx);
   }
 #elif defined(__aarch64__)
   add(Isa::neon);
@@ -109,7 +131,8 @@ Isa default_isa() {
   const auto cap = static_cast<Isa>(environment_choice("JUMAR_ISA", kIsaNames).value_or(std::size(kIsaNames)));
   Isa best = Isa::scalar;
   for (const Isa isa : supported_isas()) {
-    if (isa <= cap) best = isa;
+    // The tiles' kernels have been tested only on an emulation, so they must be asked for.
+    if (isa == Isa::amx ? isa == cap : isa <= cap) best = isa;
   }
   return best;
 }
@@ -134,6 +157,15 @@ int usable_cores() {
   const int64_t allowed = std::ssize(allowed_cores());
   return static_cast<int>(
       std::clamp<int64_t>(allowed > 0 ? allowed : sysconf(_SC_NPROCESSORS_ONLN), 1, cgroup_quota()));
+}
+
+bool has_fast_bfloat16_dots() {
+#ifdef __x86_64__
+  __builtin_cpu_init();
+  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
 }
 
 bool is_slow_on_subnormals() {

@@ -7,8 +7,8 @@
 
 namespace jumar {
 
-// `scalar` has no SIMD kernels: everything runs on the reference tier.
-enum class Isa : uint8_t { scalar, sse4, avx2, avx512, neon };
+// `scalar` has no SIMD kernels: everything runs on the reference tier. `amx` is `avx512` with matrix tiles.
+enum class Isa : uint8_t { scalar, sse4, avx2, avx512, amx, neon };
 
 std::string to_string(Isa isa);
 // The SIMD instruction sets that this CPU runs, weakest first.
@@ -27,6 +27,9 @@ CacheSizes cache_sizes();
 std::vector<int> allowed_cores();
 // How many those are, capped by the cgroup's CPU quota.
 int usable_cores();
+
+// Whether AVX-512's bfloat16 dot products are twice as fast as float32. Intel's are no faster.
+bool has_fast_bfloat16_dots();
 
 // Whether a multiplication that meets a subnormal float takes over a hundred cycles, as on Intel's cores.
 bool is_slow_on_subnormals();

@@ -93,7 +93,9 @@ void Crew::report_shortfall() const {
       shortfall_.message());
 }
 
-int Crew::team_start(int team, int teams) const { return static_cast<int>(divide_up(std::ssize(seats_) * team, teams)); }
+int Crew::team_start(int team, int teams) const {
+  return static_cast<int>(divide_up(std::ssize(seats_) * team, teams));
+}
 
 bool Crew::take_seats(Team& team) {
   const int teams = std::max(1, runs_.load(std::memory_order_relaxed));
@@ -101,7 +103,9 @@ bool Crew::take_seats(Team& team) {
     const int index = (last_team + tried) % teams;
     team = {0, static_cast<uint16_t>(team_start(index, teams)), static_cast<uint16_t>(team_start(index + 1, teams))};
     int seat = team.first;
-    while (team.end - team.first > 1 && seat < team.end && !seats_[seat].is_taken.exchange(true, std::memory_order_acquire)) ++seat;
+    while (team.end - team.first > 1 && seat < team.end &&
+           !seats_[seat].is_taken.exchange(true, std::memory_order_acquire))
+      ++seat;
     if (seat == team.end) {
       last_team = index;
       return true;
@@ -155,7 +159,8 @@ bool Crew::claim(Seat& seat, uint32_t call, int64_t& task) {
   while (ticket.call == call && ticket.next < ticket.end) {
     task = ticket.next;
     const Ticket rest{call, static_cast<uint16_t>(ticket.next + 1), ticket.end};
-    if (seat.ticket.compare_exchange_weak(ticket, rest, std::memory_order_acquire, std::memory_order_relaxed)) return true;
+    if (seat.ticket.compare_exchange_weak(ticket, rest, std::memory_order_acquire, std::memory_order_relaxed))
+      return true;
   }
   return false;
 }

@@ -1,8 +1,8 @@
 // The workers of a ThreadPool, and how a call reaches them.
 //
-// Each thread has a seat. With several runs in progress, the seats are divided into as many teams, and a caller takes the
-// first seat of its team, whose own worker sleeps. So there are no more busy threads than seats. All that a call tells a
-// worker, and hears from it, lies in one cache line that no other worker waits on.
+// Each thread has a seat. With several runs in progress, the seats are divided into as many teams, and a caller takes
+// the first seat of its team, whose own worker sleeps. So there are no more busy threads than seats. All that a call
+// tells a worker, and hears from it, lies in one cache line that no other worker waits on.
 #pragma once
 
 #include <atomic>

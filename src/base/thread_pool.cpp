@@ -7,10 +7,10 @@
 
 #include "base/arithmetic.h"
 #include "base/cpu.h"
+#include "base/crew.h"
 #include "base/environment.h"
 #include "base/limits.h"
 #include "base/thread_count.h"
-#include "base/crew.h"
 
 namespace jumar {
 namespace {

@@ -22,8 +22,8 @@ class ThreadPool {
   // Calls task(index, worker) for each index in [0, count), with worker in [0, size()), and returns when all are done.
   // Each worker starts on its own contiguous share, so that consecutive steps find their data in the same core's
   // cache, and then takes what the others have left. Any thread may call this. Runs that are in progress at once
-  // each get a team of the threads, and a caller that finds none free does all the work itself. If tasks throw, others may be skipped, and the caller gets
-  // the first exception.
+  // each get a team of the threads, and a caller that finds none free does all the work itself. If tasks throw, others
+  // may be skipped, and the caller gets the first exception.
   void parallel_for(int64_t count, FunctionRef<void(int64_t index, int worker)> task);
 
   // Calls task(begin, end) on pieces of [0, count) that start on multiples of `grain`: the least work worth sharing.

@@ -11,9 +11,6 @@ namespace {
 
 class CpuDevice : public Device {
  public:
-  void adapt_weights(Graph& graph, const RewriteTarget& target) const override {
-    if (is_slow_on_subnormals()) drop_subnormal_weights(graph, target.isa);
-  }
   void rewrite(Graph& graph, const RewriteTarget& target, FoldCache* folds) const override {
     rewrite_for_cpu(graph, target.threads, folds, target.prefers_library);
   }

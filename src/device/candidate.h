@@ -13,6 +13,7 @@
 
 #include "base/cpu.h"
 #include "base/thread_pool.h"
+#include "graph/precision.h"
 #include "ops/operator.h"
 
 namespace jumar {
@@ -84,7 +85,8 @@ struct Binding {
   // Must not allocate (a library may), and may run on several threads at once with different operands. It may throw an
   // Error for bad data, such as an index out of range, but not from within the pool. Empty if the candidate declines.
   std::function<void(const Operands&)> run;
-  std::string note;  // the choices that were made, such as a tile size, or the reason for declining
+  std::string
+      note;  // the choices that were made, such as a tile size, or the reason for declining, if it is worth telling
   size_t scratch_bytes = 0;
   OperandMask packed_inputs = 0;    // constants that the kernel keeps in its own form, so that the plan can drop them
   OperandMask in_place_inputs = 0;  // inputs of the first output's size that it may overwrite
@@ -120,6 +122,13 @@ struct Candidate {
   // Names the other algorithms or tiles that it has for a problem, the most promising first, for `jumar tune` to time.
   // The kernel test runs them too.
   std::vector<std::string> (*variants)(const Problem&) = nullptr;
+  Precision precision = Precision::float32;  // the permission that it needs
+  bool (*suits)(Isa) = nullptr;              // for a row that only some CPUs have
+
+  // If not, the row is not asked, and gives no reason.
+  bool is_for(const Problem& problem) const {
+    return precision <= problem.precision && (suits == nullptr || suits(problem.isa));
+  }
 };
 
 struct CandidateRegistration {

@@ -25,6 +25,7 @@ bool has_endless_rows(const Problem& problem) {
 }  // namespace
 
 Binding ask(const Candidate& candidate, const Problem& problem) {
+  if (!candidate.is_for(problem)) return decline("it needs another CPU or a lower precision");
   if (has_time_limit() && has_endless_rows(problem)) return decline("the time limit could not stop so long a row");
   try {
     return candidate.bind(problem);
@@ -42,11 +43,12 @@ Choice choose_kernel(const Problem& problem, const Preference& preference) {
   for (const bool preferred : {true, false}) {
     for (const Candidate* candidate : candidates) {
       const bool is_library = candidate->tier == Tier::library;
-      if (is_library && preference.is_own_only) continue;
+      if ((is_library && preference.is_own_only) || !candidate->is_for(problem)) continue;
+      if (candidate->name == preference.excluded) continue;
       if ((is_library && candidate->library == preference.library) != preferred) continue;
       Binding binding = ask(*candidate, problem);
       if (binding.run) return {candidate, std::move(binding), std::move(choice.declined)};
-      choice.declined.push_back({candidate->name, std::move(binding.note)});
+      if (!binding.note.empty()) choice.declined.push_back({candidate->name, std::move(binding.note)});
     }
   }
   return choice;

@@ -6,8 +6,9 @@
 namespace jumar {
 
 struct Preference {
-  std::string_view library;  // whose rows are asked first
-  bool is_own_only = false;  // no library is asked, not even where Jumar's own kernels all decline
+  std::string_view library;   // whose rows are asked first
+  bool is_own_only = false;   // no library is asked, not even where Jumar's own kernels all decline
+  std::string_view excluded;  // a row that is not asked
 };
 
 struct Refusal {

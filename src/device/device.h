@@ -24,8 +24,6 @@ class Device {
  public:
   virtual ~Device() = default;
 
-  // Once for a model, when its constants are folded. It may change weights, but knows no shapes.
-  virtual void adapt_weights(Graph& graph, const RewriteTarget& target) const = 0;
   // Once for each Program. Sizes may vary (graph/dim.h). The result is never stored.
   virtual void rewrite(Graph& graph, const RewriteTarget& target, FoldCache* folds) const = 0;
   // In the order in which they are asked. A node that all decline runs on the host, between copies.

@@ -38,7 +38,6 @@ void settle(Graph& graph, EngineOptions& options) {
   if (has_half_weights(graph)) simplify(graph);
   if (!options.repeats_seeded_draws) start_random_sequences(graph);
   fold_constants(graph);
-  if (options.uses_kernels()) options.device->adapt_weights(graph, options.target());
 }
 
 bool has_fixed_plans(const Graph& graph, const ShapeLimits& limits) {

@@ -16,7 +16,7 @@ template <typename Table, Isa Target>
 template <typename Table>
 const Table& kernels_for(Isa isa) {
 #ifdef __x86_64__
-  if (isa == Isa::avx512) return compiled_table<Table, Isa::avx512>();
+  if (isa == Isa::avx512 || isa == Isa::amx) return compiled_table<Table, Isa::avx512>();
   if (isa == Isa::avx2) return compiled_table<Table, Isa::avx2>();
   if (isa == Isa::sse4) return compiled_table<Table, Isa::sse4>();
 #elif defined(__aarch64__)

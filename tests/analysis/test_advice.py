@@ -31,8 +31,8 @@ CULPRITS = {
     "small-steps": ({f"matmul{2 * layer}" for layer in range(16)}, r"keep 1.0 of 2 threads busy"),
     "denormals": ({"normalize"}, r"computed on a subnormal"),
 }
-# The cases were made for Jumar's own kernels, whatever libraries the build has.
-OWN_KERNELS = {"JUMAR_BACKEND": "cpu"}
+# The cases were made for Jumar's own vector kernels, whatever libraries and matrix units there are.
+OWN_KERNELS = {"JUMAR_BACKEND": "cpu", "JUMAR_ISA": "avx512" if platform.machine() == "x86_64" else "neon"}
 
 
 def advice_for(toolkit, folder, *arguments):
@@ -90,7 +90,7 @@ def test_a_cure_keeps_the_results(tmp_path, rule):
 @pytest.mark.parametrize("name", FOLKLORE)
 def test_keeps_quiet_about_what_the_plan_has_cured(toolkit, tmp_path, name):
     if name == "subnormal-weights" and "GenuineIntel" not in Path("/proc/cpuinfo").read_text():
-        pytest.skip("only Intel's cores are spared subnormal weights")
+        pytest.skip("only on Intel's cores are subnormal weights lifted")
     assert advice_for_model(toolkit, tmp_path, FOLKLORE[name].make(False)) == {}
 
 

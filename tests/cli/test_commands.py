@@ -124,6 +124,11 @@ def test_bench(toolkit, tmp_path):
     text = toolkit.jumar("bench", model, "--input", tmp_path / "x.npy", "--seconds", 0, "--steps").stdout
     assert "2x3x4 > 2x3x4" in text and "median" in text
 
+    report = json.loads(toolkit.jumar("bench", model, *flags[:-1], "--clients", 4, "--json").stdout)
+    assert (report["runs"], report["clients"]) == (36, 4)
+    assert report["runs_per_s"] > 0 and report["p90_ms"] <= report["p99_ms"] <= report["max_ms"]
+    assert "--steps" in toolkit.jumar("bench", model, *flags, "--clients", 4, status=2).stderr
+
 
 @pytest.mark.parametrize("command", ["classify", "run", "inspect", "bench"])
 def test_help_and_usage(toolkit, command):

@@ -18,6 +18,7 @@ namespace {
 
 // Of the sum of the magnitudes of an output's terms.
 constexpr double kBound = 1e-4;
+constexpr double kBfloat16Bound = 0x1.02p-7;  // two roundings to 8 bits
 
 using Verdict = std::function<bool(size_t index, double actual)>;
 
@@ -40,7 +41,7 @@ void for_each_example(const std::function<void(const Candidate&, KernelCase, std
 void expect_all(const Candidate& row, const KernelCase& problem, const std::vector<Tensor>& expected,
                 const Verdict& is_right, bool may_decline = false) {
   static ThreadPool pool(3);
-  for (const Isa isa : supported_isas()) {
+  for (const Isa isa : isas_of(row)) {
     for (const Binding& binding : bind_variants(row, problem, isa, pool, may_decline)) {
       const std::vector<double> actual = run_binding(binding, problem, expected, pool).to_vector<double>();
       for (size_t i = 0; i < actual.size(); ++i) {
@@ -96,7 +97,8 @@ void expect_plain_accuracy(const Candidate& row, const KernelCase& problem, doub
   const std::vector<Tensor> expected = evaluate(problem.node, problem.inputs);
   const std::vector<double> wanted = expected[0].to_vector<double>();
   const auto is_right = [&](size_t i, double actual) {
-    return std::fabs(actual - wanted[i]) <= kBound * sizes[i] + floor;
+    return std::fabs(actual - wanted[i]) <=
+           (row.precision == Precision::float32 ? kBound : kBfloat16Bound) * sizes[i] + floor;
   };
   expect_all(row, problem, expected, is_right, /*may_decline=*/true);
 }
@@ -143,6 +145,7 @@ TEST(Isolation, LargeFeaturesDoNotReachFiltersThatIgnoreThem) {
 
 TEST(Isolation, SubnormalSumsAreNotZero) {
   for_each_example([](const Candidate& row, KernelCase problem, std::mt19937& random) {
+    if (row.precision != Precision::float32) return;                         // bfloat16 units have no subnormal numbers
     if (!make_linear(problem) || problem.inputs[0].count() > 20000) return;  // Intel's cores are slow on these
     drop_addends(problem);
     const bool has_tiny_weights = random() % 2 == 0;

@@ -12,6 +12,7 @@
 #include "device/weight_store.h"
 #include "ops/example.h"
 #include "ops/registry.h"
+#include "support/amx_emulator.h"
 #include "support/guarded_memory.h"
 
 namespace {
@@ -222,6 +223,15 @@ const Candidate& candidate_named(std::string_view name) {
   fail(ErrorKind::invalid, "the kernel table has no row '{}'", name);
 }
 
+std::vector<Isa> isas_of(const Candidate& row) {
+  std::vector<Isa> isas = supported_isas();
+  std::erase(isas, Isa::amx);                     // for the other rows, it is avx512 again
+  if (row.name == "lifted_weights") return isas;  // other CPUs do not need it, but can run it
+  if ((row.suits != nullptr || row.name == "integer_product") && can_test_amx()) isas.push_back(Isa::amx);
+  std::erase_if(isas, [&](Isa isa) { return row.suits != nullptr && !row.suits(isa); });
+  return isas;
+}
+
 // Everything that the row sees here is a copy that dies on return, as a plan's graph does.
 std::vector<Binding> bind_variants(const Candidate& row, const KernelCase& problem, Isa isa, ThreadPool& pool,
                                    bool may_decline) {
@@ -239,6 +249,7 @@ std::vector<Binding> bind_variants(const Candidate& row, const KernelCase& probl
   for (size_t index = 0; index < outputs.size(); ++index) outputs[index] = Tensor::placeholder((*types)[index]);
   WeightStore weights(pool);
   Problem asked{Call(node, inputs, outputs), isa, pool.size(), weights};
+  asked.precision = row.precision;
   std::vector<Binding> bindings{row.bind(asked)};
   // On some CPUs a row leaves its example to a faster one, and takes it only as a variant.
   const std::string note = bindings[0].note;
@@ -268,7 +279,7 @@ void check_kernel(const Candidate& row, const KernelCase& problem) {
 
 void check_kernel(const Candidate& row, const KernelCase& problem, const std::vector<Tensor>& expected) {
   static ThreadPool pools[] = {ThreadPool(1), ThreadPool(3)};
-  for (const Isa isa : supported_isas()) {
+  for (const Isa isa : isas_of(row)) {
     for (ThreadPool& pool : pools) {
       pool.parallel_for(pool.size(), [](int64_t, int) {});  // starting the threads allocates
       std::string where = fmt::format("{}, {} threads", to_string(isa), pool.size());

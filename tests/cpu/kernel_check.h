@@ -19,6 +19,9 @@ struct KernelCase {
 
 const Candidate& candidate_named(std::string_view name);
 
+// The instruction sets on which the row can run here. A row that needs AMX may get an emulation of it.
+std::vector<Isa> isas_of(const Candidate& row);
+
 // Compares the row with the reference on every supported instruction set, with one thread and with three, between
 // guard pages, and with wider pitches and in place where its Binding allows that. Reports through GoogleTest.
 void check_kernel(const Candidate& row, const KernelCase& problem);

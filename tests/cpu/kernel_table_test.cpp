@@ -18,7 +18,7 @@ class KernelTable : public testing::Test {
 
   void TestBody() override {
     ASSERT_FALSE(row_.tests.empty()) << "the row lists no tests";
-    if (supported_isas().empty()) GTEST_SKIP() << "this CPU runs no SIMD kernels";
+    if (isas_of(row_).empty()) GTEST_SKIP() << "this CPU lacks the instructions of the row";
     if (row_.tier == Tier::library && library_state(row_.library).module == nullptr) {
       GTEST_SKIP() << library_state(row_.library).absence;
     }

@@ -33,7 +33,6 @@ Binding bind_add(const Problem& problem) {
 
 class SealedDevice : public Device {
  public:
-  void adapt_weights(Graph& /*graph*/, const RewriteTarget& /*target*/) const override {}
   void rewrite(Graph& /*graph*/, const RewriteTarget& /*target*/, FoldCache* /*folds*/) const override {}
   std::span<const Candidate* const> candidates_for(std::string_view op) const override {
     static const Candidate kAdd{.name = "sealed_add", .operators = "Add", .bind = bind_add};

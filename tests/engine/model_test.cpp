@@ -34,7 +34,7 @@ class SmallNet : public Net {
   }
 };
 
-const EngineOptions kCpu{.backend = Backend::cpu, .isa = supported_isas().back()};
+const EngineOptions kCpu{.backend = Backend::cpu, .isa = best_vector_isa()};
 
 TEST(Model, ExecutingAllocatesNothing) {
   const SmallNet net;

@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kMatrixBytes = size_t{64} * 64 * sizeof(float);
 
 std::shared_ptr<Resources> cpu_resources() {
-  return std::make_shared<Resources>(EngineOptions{.backend = Backend::cpu, .isa = supported_isas().back()});
+  return std::make_shared<Resources>(EngineOptions{.backend = Backend::cpu, .isa = best_vector_isa()});
 }
 
 Tensor rows_of(int64_t rows) { return random_tensor({DataType::float32, {rows, 64}}, rows); }
@@ -70,7 +70,7 @@ std::string kernels_over(Net& net, size_t axis, const Shape& sizes, size_t* pack
     if (!value.is_constant()) value.tensor = {};
   }
   static ThreadPool three(3);
-  const Model model(net.graph, {.backend = Backend::cpu, .isa = supported_isas().back(), .pool = &three});
+  const Model model(net.graph, {.backend = Backend::cpu, .isa = best_vector_isa(), .pool = &three});
   const Model reference(net.graph, {.backend = Backend::reference});
   std::string kernels;
   for (const int64_t size : sizes) {

@@ -25,6 +25,30 @@ TEST(Rewrite, ResidualBlockIsTwoSteps) {
   expect_steps(net, "nhwc.Conv nhwc.Conv");
 }
 
+bool keeps_subnormal_bias(Graph graph) {
+  cpu_device().rewrite(graph, {supported_isas().back(), 1, false}, nullptr);
+  const Node& first = *std::ranges::find(graph.nodes, "nhwc.Conv", &Node::op);
+  return graph.tensor(first.inputs[2]).values<float>()[0] != 0;
+}
+
+TEST(Rewrite, ASubnormalBiasGoesOnlyIfNothingCanSeeIt) {
+  // The first filter has died. The next layer reads its channel with this weight, and has no bias.
+  const auto result = [](float reader, bool is_output) {
+    Net net;
+    const auto constant = [&](const Shape& shape, const std::vector<float>& values) {
+      return net.builder.constant(Tensor::of(shape, values));
+    };
+    const ValueId dead =
+        net.add("Conv", {net.input({1, 1, 3, 3}), constant({2, 1, 1, 1}, {0, 1}), constant({2}, {1e-39F, 0})});
+    net.output(is_output ? dead : net.add("Conv", {dead, constant({1, 2, 1, 1}, {reader, 0})}));
+    const float first = Model(net.graph, {.backend = Backend::cpu}).run(net.inputs)[0].values<float>()[0];
+    return std::pair(first, keeps_subnormal_bias(net.graph));
+  };
+  EXPECT_EQ(result(0, true), std::pair(1e-39F, true));
+  EXPECT_EQ(result(0.5F, false), std::pair(0.5F * 1e-39F, true));
+  EXPECT_EQ(result(1e-9F, false), std::pair(0.0F, false));
+}
+
 TEST(Rewrite, FftTilesTakeTheTransposesAroundThem) {
   Net alone;
   alone.output(alone.add("Relu", {alone.conv(alone.input({1, 13, 30, 28}), 11, 13)}));

@@ -60,6 +60,9 @@ class Net {
   uint64_t seed_;
 };
 
+// For tests of what the vector kernels choose and pack.
+inline Isa best_vector_isa() { return supported_isas().back() == Isa::amx ? Isa::avx512 : supported_isas().back(); }
+
 // The operators of the plan's steps, split by spaces.
 inline std::string steps_of(const Net& net) {
   std::string text;

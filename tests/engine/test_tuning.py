@@ -68,7 +68,7 @@ def test_every_timed_alternative_can_be_followed_and_is_right(bank):
     assert {"conv_direct", "conv_winograd"} <= kernels | {problem["kernel"]}
     assert all(any(kernel.startswith(name) for kernel in kernels) for name in libraries.keys() & {"onednn"})
     for trial in problem["trials"]:
-        is_own = trial["kernel"].startswith("conv_")
+        is_own = trial["kernel"].startswith(("conv_", "matrix_"))
         version = "" if is_own else libraries["onednn" if "onednn" in trial["kernel"] else "arm_compute"]
         bank.write(bank.section(trial["kernel"], trial["variant"], version))
         step, warning = bank.step()

@@ -33,7 +33,7 @@ struct Padding {
 std::optional<Padding> padding_of(const StepInfo& step, Isa isa) {
   constexpr std::string_view kPaddingKernels[] = {"conv_direct", "conv_winograd", "conv_depthwise", "linear"};
   if (std::ranges::count(kPaddingKernels, step.kernel) == 0 || step.outputs[0].shape.empty()) return std::nullopt;
-  const int64_t lanes = isa == Isa::avx512 ? 16 : isa == Isa::avx2 ? 8 : 4;
+  const int64_t lanes = isa == Isa::avx512 || isa == Isa::amx ? 16 : isa == Isa::avx2 ? 8 : 4;
   const int64_t groups = is_depthwise(step) ? 1 : step.attributes.integer("group", 1);
   const int64_t channels = step.outputs[0].shape.back() / groups;
   if (channels % lanes == 0) return std::nullopt;

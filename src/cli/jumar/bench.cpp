@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include <future>
 #include "base/file.h"
 #include "engine/timed_runner.h"
 #include "report.h"
 #include "speed_change.h"
-#include <future>
 
 namespace jumar::cli {
 namespace {
@@ -25,7 +25,8 @@ struct Timings {
   std::vector<Spread> step_spreads;
 };
 
-Timings measure(const Plan& plan, const std::vector<Tensor>& inputs, const BenchOptions& options, FunctionRef<void()> when_warm) {
+Timings measure(const Plan& plan, const std::vector<Tensor>& inputs, const BenchOptions& options,
+                FunctionRef<void()> when_warm) {
   const TimedRunner runner(plan, inputs);
   const bool times_steps = options.steps || !options.save.empty() || !options.baseline.empty();
   std::vector<double> step_seconds(times_steps ? plan.steps().size() : 0);

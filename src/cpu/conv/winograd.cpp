@@ -72,7 +72,8 @@ WinogradTeam team_of(const Problem& problem) {
 int64_t fewest_panels(const Problem& problem, const ConvShape& shape, const WinogradTiling& tiling) {
   if (problem.sizes == Variation::none) return filter_groups(shape, tiling, team_of(problem));
   const ConvShape typical = with_outputs(shape, shape.rank == 1 ? 1024 : 16);
-  return filter_groups(typical, {{typical.height, tiling.height.outputs}, {typical.width, tiling.width.outputs}}, team_of(problem));
+  return filter_groups(typical, {{typical.height, tiling.height.outputs}, {typical.width, tiling.width.outputs}},
+                       team_of(problem));
 }
 
 class WinogradConv {
@@ -87,7 +88,11 @@ class WinogradConv {
         filters_(tiling, channels_, *gemm_),
         epilogue_(problem) {
     const int64_t products = tiling.height.products() * tiling.width.products();
-    const BlockedProduct columns({.rows = 1, .columns = shape.output_channels, .segment_length = products * channels_, .fewest_panels = fewest_panels(problem, shape, tiling)}, problem.isa, 1);
+    const BlockedProduct columns({.rows = 1,
+                                  .columns = shape.output_channels,
+                                  .segment_length = products * channels_,
+                                  .fewest_panels = fewest_panels(problem, shape, tiling)},
+                                 problem.isa, 1);
     panels_ = columns.panels();
     const bool is_kept = keeps_transformed_filters(problem, shape, columns.packed_count());
     if (is_kept || tiles_ > shape.output_channels) {  // whichever is smaller is held whole: filters or input

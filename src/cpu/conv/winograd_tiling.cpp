@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "base/arithmetic.h"
 #include "cpu/units.h"
 #include "kernels/conv/winograd.h"
-#include <cmath>
 
 namespace jumar::cpu {
 namespace {
@@ -43,12 +43,14 @@ double product_cost(double rows, double weights) {
 }
 
 // Of a team's slowest thread, when the filters are cut into so many groups.
-double shared_product_cost(double rows, double inputs, double weights, int64_t vectors, int64_t groups, WinogradTeam team) {
+double shared_product_cost(double rows, double inputs, double weights, int64_t vectors, int64_t groups,
+                           WinogradTeam team) {
   if (team.threads == 1) return product_cost(rows, weights);
   const double bands = real(team.threads / groups);
   const int64_t own_vectors = divide_up(vectors, groups);
   const double slowdown = groups > 1 && own_vectors == 1 ? 1.25 : 1;  // such a panel waits for its loads
-  return product_cost(slowdown * std::max(std::ceil(rows / bands), kFewestBusyRows), weights * real(own_vectors) / real(vectors)) +
+  return product_cost(slowdown * std::max(std::ceil(rows / bands), kFewestBusyRows),
+                      weights * real(own_vectors) / real(vectors)) +
          (groups > 1 ? kWeightCost * inputs / bands : 0);
 }
 
@@ -58,7 +60,8 @@ struct Sharing {
 };
 
 // `extra` is what any cut into groups costs besides.
-Sharing best_sharing(const ConvShape& shape, double rows, double inputs, double weights, double extra, WinogradTeam team) {
+Sharing best_sharing(const ConvShape& shape, double rows, double inputs, double weights, double extra,
+                     WinogradTeam team) {
   const int64_t vectors = divide_up(shape.output_channels, team.lanes);
   Sharing best{1, shared_product_cost(rows, inputs, weights, vectors, 1, team)};
   for (int64_t groups = 2; groups <= std::min(vectors, team.threads); ++groups) {
@@ -80,7 +83,8 @@ Sharing share_tiles(const ConvShape& shape, const WinogradTiling& tiling, Winogr
       tiling.points() + (is_sequence ? 1 : 2.0 * height.points + height.outputs) * width.outputs;
   const double measured = real(shape.batch * shape.height.input * shape.width.input) * inputs;
   const double transforms = kTransformCost * (input_pixels * inputs + output_pixels * outputs) +
-                            kSumCost * tiling.points() * outputs + kTileCost * (is_sequence ? 0.5 : tiling.phases() + 1);
+                            kSumCost * tiling.points() * outputs +
+                            kTileCost * (is_sequence ? 0.5 : tiling.phases() + 1);
   Sharing sharing = best_sharing(shape, tiles, tiles * depth, depth * outputs, kMeetingCost, team);
   sharing.cost += kGuardCost * measured / real(team.threads) + std::ceil(tiles / real(team.threads)) * transforms;
   return sharing;

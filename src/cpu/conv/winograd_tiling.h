@@ -55,7 +55,8 @@ double least_vector_cost(const ConvShape& shape, int64_t lanes);
 
 // The cheapest tiling, or nothing if the direct kernel would be as fast. Each tile has its own packed filters, so where
 // sizes vary it is one of two at most.
-std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, WinogradTeam team, Variation sizes = Variation::none);
+std::optional<WinogradTiling> choose_tiling(const ConvShape& shape, WinogradTeam team,
+                                            Variation sizes = Variation::none);
 // The next cheapest few, as far as the cost model might be wrong about them.
 std::vector<WinogradTiling> other_tilings(const ConvShape& shape, WinogradTeam team);
 

@@ -122,6 +122,7 @@ IntegerWeights::IntegerWeights(const Problem& problem, const ConvShape& shape, c
       segment_words(divide_up(runs.length, word_elements(form))),
       depth_words(segment_words * std::ssize(runs.offsets)) {
   const int64_t elements = word_elements(form);
+  const int64_t slack = problem.isa == Isa::amx ? kernels::kWeightsSlack : 0;
   const Tensor& source = problem.input(kWeightsInput);
   const uint8_t flip = source.element() == DataType::int8 ? 0x80 : 0;
   const std::vector<int32_t> given =
@@ -134,7 +135,7 @@ IntegerWeights::IntegerWeights(const Problem& problem, const ConvShape& shape, c
       for (int64_t n = 0; n < panel.columns; ++n) zeros[panel.slot + n] = zero_of(panel.column + n) - 128;
     }
     ones = problem.weights.pack<int32_t>(
-        source, fmt::format("ones {} {} {}", lanes, runs.length, depth_words), depth_words * lanes,
+        source, fmt::format("ones {} {} {}", lanes, runs.length, depth_words), depth_words * lanes + slack,
         [&](int32_t* target) {
           const uint8_t one = 1;
           std::fill_n(target, depth_words * lanes, 0);
@@ -151,7 +152,7 @@ IntegerWeights::IntegerWeights(const Problem& problem, const ConvShape& shape, c
                                    runs.length, by_rows);
   layout.append(given.begin(), given.end());
   packed = problem.weights.pack<int32_t>(
-      source, layout, slots * (depth_words + 1) + slots / lanes * extras_stride, [&](int32_t* target) {
+      source, layout, slots * (depth_words + 1) + slots / lanes * extras_stride + slack, [&](int32_t* target) {
         const std::vector<int32_t> order = depth_order(shape, runs, segment_words * elements);
         problem.weights.pool().parallel_for(std::ssize(panels), [&](int64_t index, int) {
           const Panel& panel = panels[index];

@@ -233,7 +233,7 @@ class IntegerWinograd {
 
 bool suits_integer_winograd(const Problem& problem, const ConvShape& shape) {
   const auto& kernels = kernels::kernels_for<kernels::IntegerProductKernels>(problem.isa);
-  const Form form = kernels.dense().form;
+  const Form form = kernels.dense(false).form;
   const auto fits = [](const ConvAxis& axis) { return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1; };
   const int64_t tiles = shape.batch * divide_up(shape.height.output, kTile) * divide_up(shape.width.output, kTile);
   if ((form != Form::widened && form != Form::byte_pairs) || shape.groups != 1 || shape.depth.input != 1 ||

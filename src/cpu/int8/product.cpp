@@ -5,11 +5,11 @@
 #include "cpu/int8/integer_winograd.h"
 #include "cpu/int8/requantization.h"
 #include "cpu/product/packed_weights.h"
+#include "cpu/product/task_grid.h"
 #include "cpu/streaming.h"
 #include "kernels/dispatch.h"
 #include "kernels/int8/convert.h"
 #include "ops/quantized/fused_product.h"
-#include "cpu/product/task_grid.h"
 
 namespace jumar::cpu {
 namespace {
@@ -134,8 +134,9 @@ class Product {
       blocks =
           std::max(blocks, std::min(divide_up(int64_t{4} * problem.threads, panels), rows / (3 * kernels.tile_rows)));
     }
-    block_rows_ = round_up(divide_up(rows, blocks), kernels.tile_rows);
-    if (is_threaded_) groups_ = TaskGrid::best_groups(2 * rows * shape.input_channels, 4 * words, panels, problem.threads);
+    block_rows_ = round_up(divide_up(rows, blocks), std::max(kernels.tile_rows, kernel.block_multiple));
+    if (is_threaded_)
+      groups_ = TaskGrid::best_groups(2 * rows * shape.input_channels, 4 * words, panels, problem.threads);
   }
 
   void operator()(const Operands& operands) const {
@@ -252,7 +253,7 @@ class IntegerKernel : public Kernel {
  private:
   kernels::IntegerProduct choose_form(const Problem& problem, const ConvShape& shape) const {
     if (shape.groups > 1 && shape.is_depthwise()) return kernels_.depthwise;
-    const kernels::IntegerProduct dense = kernels_.dense();
+    const kernels::IntegerProduct dense = kernels_.dense(problem.isa == Isa::amx);
     return dense.form == Form::byte_pairs && !has_few_large_pairs(problem, shape) ? kernels_.widened : dense;
   }
 
@@ -287,6 +288,9 @@ constexpr std::string_view kProductTests[] = {
     "nhwc.IntegerConv u8[1,9,9,6]~0,255 const:u8[9,2,3,3]~0,255 _ _ _ u8(200) const:u8[9]~0,255 group=3 "
     "dilations=[2,3] auto_pad=SAME_LOWER",
     "nhwc.IntegerConv u8[2,5,6,7,3]~0,255 const:u8[10,3,3,2,3]~0,255 _ _ _ u8(7) u8(99) pads=[1,0,1,1,1,0]",
+    // Rows that AMX reads where they lie, among others that it copies.
+    "jumar.IntegerLinear u8[37,192]~0,255 const:i8[192,100]~-128,127 _ _ _ u8(9)",
+    "nhwc.IntegerConv u8[1,5,41,64]~0,255 const:i8[20,64,2,3]~-128,127 _ _ _ u8(3) strides=[1,2] pads=[1,1,0,1]",
     // Weights of which a few pairs could saturate.
     "jumar.IntegerLinear u8[19,999]~250,255 const:i8[999,43]~-70,70",
     "nhwc.IntegerConv u8[1,9,8,26]~250,255 const:u8[24,26,3,3]~58,198 _ _ _ u8(3) u8(120) pads=[1,1,1,1]",

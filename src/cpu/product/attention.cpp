@@ -22,9 +22,9 @@ kernels::Strided<Element> corner(Element* matrix, const MatrixView& view, int64_
 
 class Attention {
  public:
-  Attention(const Problem& problem, Binding& binding)
+  Attention(const Problem& problem, bool is_rounded, Binding& binding)
       : form_(AttentionForm::read(problem.attributes())),
-        tiles_(problem.isa, form_.depth, form_.value_depth, even_part(form_.keys, kBlockKeys, kLine)) {
+        tiles_(problem.isa, form_.depth, form_.value_depth, even_part(form_.keys, kBlockKeys, kLine), is_rounded) {
     const int64_t scores = form_.matrices * form_.queries * form_.keys;
     is_threaded_ = problem.threads > 1 && scores >= AttentionTiles::kThreadedWork / (form_.depth + form_.value_depth);
     // With few matrices, their queries are cut finer, so that the threads end together.
@@ -87,7 +87,18 @@ class Attention {
 
 Binding bind_attention(const Problem& problem) {
   Binding binding;
-  binding.run = Attention(problem, binding);
+  binding.run = Attention(problem, false, binding);
+  return binding;
+}
+
+Binding bind_rounded_attention(const Problem& problem) {
+  constexpr int64_t kShortestSide = 16;
+  static_assert(kBlockKeys <= RoundedProduct::kLongestSide);
+  const AttentionForm form = AttentionForm::read(problem.attributes());
+  if (std::max(form.depth, form.value_depth) > RoundedProduct::kLongestSide) return decline("its heads are too deep");
+  if (std::min({form.queries, form.keys, form.depth}) < kShortestSide) return decline("its matrices are too small");
+  Binding binding;
+  binding.run = Attention(problem, true, binding);
   return binding;
 }
 
@@ -132,6 +143,26 @@ const CandidateRegistration kAttentionRow({.name = "attention",
                                            .tests = kAttentionTests,
                                            .benchmarks = kAttentionBenchmarks,
                                            .tolerance = 5e-6});
+
+constexpr std::string_view kRoundedAttentionTests[] = {
+    // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): the examples are longer than a line
+    "jumar.Attention f32[53,51] f32[37,51] f32[37,57] sizes=[3,53,37,17,19] query=[0,51,1,3,17] key=[0,1,51,3,17] "
+    "value=[0,57,1,3,19] output=[0,57,1,3,19] shape=[53,57] scale=0.7",
+    "jumar.Attention f32[40,29] f32[40,531] f32[70,531] f32[29,531] bool[531]~0,1 sizes=[1,29,531,40,70] "
+    "query=[0,1,29] key=[0,531,1] value=[0,1,531] output=[0,70,1] shape=[29,70] mask_kinds=[0,2] "
+    "mask_values=[2.0,-9.0] first_mask=[0,531,1] second_mask=[0,0,1] scale=0.2",
+};
+
+const CandidateRegistration kRoundedAttentionRow({.name = "attention_bfloat16",
+                                                  .operators = "jumar.Attention",
+                                                  .tier = Tier::tuned,
+                                                  .priority = 1,
+                                                  .bind = bind_rounded_attention,
+                                                  .tests = kRoundedAttentionTests,
+                                                  .benchmarks = kAttentionBenchmarks,
+                                                  .tolerance = 1e-2,
+                                                  .precision = Precision::bfloat16,
+                                                  .suits = has_bfloat16_units});
 
 }  // namespace
 }  // namespace jumar::cpu

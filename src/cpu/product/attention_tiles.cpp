@@ -33,17 +33,25 @@ int64_t even_part(int64_t total, int64_t most, int64_t multiple) {
   return round_up(divide_up(total, divide_up(total, most)), multiple);
 }
 
-AttentionTiles::AttentionTiles(Isa isa, int64_t depth, int64_t value_depth, int64_t block_keys)
-    : gemm_(&kernels::kernels_for<kernels::GemmKernels>(isa)),
+AttentionTiles::AttentionTiles(Isa isa, int64_t depth, int64_t value_depth, int64_t block_keys, bool is_rounded)
+    : rounded_(is_rounded ? std::optional(RoundedProduct(isa)) : std::nullopt),
+      gemm_(&kernels::kernels_for<kernels::GemmKernels>(isa)),
       kernels_(&kernels::kernels_for<kernels::AttentionKernels>(isa)),
       depth_(depth),
       value_depth_(value_depth),
       block_keys_(block_keys),
+      tile_queries_(is_rounded ? RoundedProduct::kMostRows : kTileQueries),
       query_pitch_(round_up(depth, kLine)),
       value_pitch_(round_up(value_depth, kLine)) {}
 
+int64_t AttentionTiles::packed_floats(int64_t depth, int64_t columns) const {
+  return rounded_ ? RoundedProduct::packed_floats(depth, columns) : depth * round_up(columns, kLine);
+}
+
 int64_t AttentionTiles::scratch_floats(int64_t rows) const {
-  return (rows + block_keys_) * (query_pitch_ + value_pitch_) + kTileQueries * block_keys_ + round_up(2 * rows, kLine);
+  return rows * (query_pitch_ + value_pitch_) + packed_floats(depth_, block_keys_) +
+         packed_floats(block_keys_, value_depth_) + tile_queries_ * block_keys_ +
+         (rounded_ ? RoundedProduct::scratch_floats() : 0) + round_up(2 * rows, kLine);
 }
 
 // Calls visit(first, count) for panels of about the same width.
@@ -60,20 +68,24 @@ void AttentionTiles::for_each_panel(int64_t columns, const Visit& visit) const {
   }
 }
 
-void AttentionTiles::pack(kernels::Strided<const float> source, int64_t depth, int64_t columns, float* packed) const {
+void AttentionTiles::pack(const RoundedProduct::Right& b, int64_t depth, int64_t columns) const {
+  if (rounded_) return rounded_->pack(b, depth, columns);
+  const kernels::Strided<const float> source = b.source;
   for_each_panel(columns, [&](int64_t first, int64_t count) {
     gemm_->pack({source.data + first * source.column_stride, source.row_stride, source.column_stride}, depth, count,
-                packed + first * depth);
+                b.packed + first * depth);
   });
 }
 
-// c = a * packed, or c += a * packed. It writes whole vectors, for which the rows of `c` have room.
-void AttentionTiles::multiply(const Block& a, const float* packed, const Block& c, bool accumulates) const {
+// c = a * b, or c += a * b. It may write whole vectors, for which the rows of `c` have room.
+void AttentionTiles::multiply(const Block& a, const RoundedProduct::Right& b, const Block& c, bool accumulates,
+                              float* scratch) const {
+  if (rounded_) return rounded_->multiply(a, b, c, accumulates, scratch);
   for_each_panel(round_up(c.columns, gemm_->lanes), [&](int64_t first, int64_t count) {
     gemm_->multiply({.a = a.data,
                      .a_pitch = a.pitch,
                      .segment_length = a.columns,
-                     .b = packed + first * a.columns,
+                     .b = b.packed + first * a.columns,
                      .c = c.data + first,
                      .c_pitch = c.pitch,
                      .rows = c.rows,
@@ -88,14 +100,16 @@ void AttentionTiles::attend(const AttentionTask& task, float* scratch) const {
   const int64_t rows = task.rows;
   const Block queries{take(rows * query_pitch_), rows, depth_, query_pitch_};
   const Block weighted{take(rows * value_pitch_), rows, value_depth_, value_pitch_};
-  float* const packed_keys = take(block_keys_ * query_pitch_);
-  float* const packed_values = take(block_keys_ * value_pitch_);
-  float* const tile = take(kTileQueries * block_keys_);
+  float* const packed_keys = take(packed_floats(depth_, block_keys_));
+  float* const packed_values = take(packed_floats(block_keys_, value_depth_));
+  float* const tile = take(tile_queries_ * block_keys_);
+  float* const lines = take(rounded_ ? RoundedProduct::scratch_floats() : 0);
   float* const peaks = take(rows);
   float* const sums = take(rows);
-  const int64_t tile_rows = std::min(kTileQueries, even_part(rows, kTileQueries, gemm_->tile_rows));
+  const int64_t tile_rows =
+      rounded_ ? tile_queries_ : std::min(kTileQueries, even_part(rows, kTileQueries, gemm_->tile_rows));
   const bool takes_dots = rows <= kMostDotQueries && task.keys.row_stride == 1;
-  const bool are_values_packed = value_depth_ == gemm_->panel_vectors * gemm_->lanes &&
+  const bool are_values_packed = !rounded_ && value_depth_ == gemm_->panel_vectors * gemm_->lanes &&
                                  task.values.row_stride == value_depth_ && task.values.column_stride == 1;
   if (task.sinks != nullptr) {
     std::fill_n(weighted.data, rows * weighted.pitch, 0.0F);
@@ -109,8 +123,14 @@ void AttentionTiles::attend(const AttentionTask& task, float* scratch) const {
   for (int64_t key = 0; key < task.key_count; key += block_keys_) {
     const int64_t keys = std::min(block_keys_, task.key_count - key);
     const bool is_first = key == 0 && task.sinks == nullptr;
-    if (!takes_dots) pack(from(task.keys, 0, key), depth_, keys, packed_keys);
-    if (!are_values_packed) pack(from(task.values, key, 0), keys, value_depth_, packed_values);
+    const RoundedProduct::Right own_keys{from(task.keys, 0, key), packed_keys};
+    RoundedProduct::Right own_values{from(task.values, key, 0), packed_values};
+    if (!takes_dots) pack(own_keys, depth_, keys);
+    if (are_values_packed) {
+      own_values.packed = const_cast<float*>(own_values.source.data);
+    } else {
+      pack(own_values, keys, value_depth_);
+    }
     for (int64_t row = 0; row < rows; row += tile_rows) {
       const Block scores{tile, std::min(tile_rows, rows - row), keys, block_keys_};
       const Block own_queries = rows_of(queries, row, scores.rows);
@@ -119,11 +139,10 @@ void AttentionTiles::attend(const AttentionTask& task, float* scratch) const {
       if (task.last_key_of_first_row < 0 || key < task.last_key_of_first_row + row + scores.rows) {
         takes_dots ? kernels_->score(own_queries, from(task.keys, 0, key).data, task.keys.column_stride,
                                      from(task.values, key, 0), scores)
-                   : multiply(own_queries, packed_keys, scores, false);
+                   : multiply(own_queries, own_keys, scores, false, lines);
         task.mask(row, key, scores);
         kernels_->exponentiate(scores, running, is_first);
-        multiply(scores, are_values_packed ? from(task.values, key, 0).data : packed_values, running.weighted,
-                 !is_first);
+        multiply(scores, own_values, running.weighted, !is_first, lines);
       }
       if (key + keys == task.key_count) kernels_->normalize(running, task.nan_as_zero, from(task.output, row, 0));
     }

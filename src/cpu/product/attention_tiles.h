@@ -5,6 +5,7 @@
 
 #include "base/cpu.h"
 #include "base/function_ref.h"
+#include "cpu/matrix/rounded_product.h"
 #include "kernels/attention/attention.h"
 #include "kernels/gemm/gemm.h"
 
@@ -40,7 +41,8 @@ class AttentionTiles {
   // Below this many multiplications, a second thread costs more than it saves.
   static constexpr int64_t kThreadedWork = int64_t{1} << 17;
 
-  AttentionTiles(Isa isa, int64_t depth, int64_t value_depth, int64_t block_keys);
+  // With `is_rounded`, both products are in bfloat16, and no size may exceed RoundedProduct::kLongestSide.
+  AttentionTiles(Isa isa, int64_t depth, int64_t value_depth, int64_t block_keys, bool is_rounded = false);
 
   const kernels::AttentionKernels& kernels() const { return *kernels_; }
   int64_t scratch_floats(int64_t rows) const;
@@ -49,14 +51,18 @@ class AttentionTiles {
  private:
   template <typename Visit>
   void for_each_panel(int64_t columns, const Visit& visit) const;
-  void pack(kernels::Strided<const float> source, int64_t depth, int64_t columns, float* packed) const;
-  void multiply(const kernels::Block& a, const float* packed, const kernels::Block& c, bool accumulates) const;
+  int64_t packed_floats(int64_t depth, int64_t columns) const;
+  void pack(const RoundedProduct::Right& b, int64_t depth, int64_t columns) const;
+  void multiply(const kernels::Block& a, const RoundedProduct::Right& b, const kernels::Block& c, bool accumulates,
+                float* scratch) const;
 
+  std::optional<RoundedProduct> rounded_;
   const kernels::GemmKernels* gemm_;
   const kernels::AttentionKernels* kernels_;
   int64_t depth_;
   int64_t value_depth_;
   int64_t block_keys_;
+  int64_t tile_queries_;
   int64_t query_pitch_;
   int64_t value_pitch_;
 };

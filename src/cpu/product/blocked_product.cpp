@@ -43,7 +43,8 @@ void BlockedProduct::cut_columns(const ProductShape& shape) {
   const int64_t lanes = kernels_->lanes;
   const int64_t vectors = divide_up(shape.columns, lanes);
   // As few panels as come near the fastest width, all of about the same width: 5 vectors are 3 + 2, not 4 + 1.
-  const int64_t count = std::max({vectors / kernels_->panel_vectors, divide_up(vectors, kernels_->widest_vectors), std::min(vectors, shape.fewest_panels)});
+  const int64_t count = std::max({vectors / kernels_->panel_vectors, divide_up(vectors, kernels_->widest_vectors),
+                                  std::min(vectors, shape.fewest_panels)});
   for (int64_t group = 0; group < shape.groups; ++group) {
     for (int64_t index = 0; index < count; ++index) {
       const int64_t begin = divide_up(vectors * index, count) * lanes;
@@ -85,7 +86,8 @@ BlockedProduct::RowCut BlockedProduct::cut_rows(int64_t rows, int threads) const
   const int64_t panels = std::ssize(panels_);
   blocks = std::max(blocks, std::min(divide_up(int64_t{4} * threads, panels), rows / (2 * kernels_->tile_rows)));
   const int64_t block_rows = round_up(divide_up(rows, blocks), kernels_->tile_rows);
-  const int64_t groups = TaskGrid::best_groups(2 * rows * depth_ / std::ssize(segments_), packed_count_, panels, threads);
+  const int64_t groups =
+      TaskGrid::best_groups(2 * rows * depth_ / std::ssize(segments_), packed_count_, panels, threads);
   return {rows, block_rows, {divide_up(rows, block_rows), panels, groups}};
 }
 

@@ -7,8 +7,8 @@
 
 #include "cpu/product/epilogue.h"
 #include "cpu/product/packed_weights.h"
-#include "kernels/gemm/gemm.h"
 #include "cpu/product/task_grid.h"
+#include "kernels/gemm/gemm.h"
 
 namespace jumar::cpu {
 

@@ -216,7 +216,7 @@ Binding bind_low_bit(const Problem& problem, bool rounds_rows) {
   MultiplyBytes multiply_bytes = nullptr;
   if (rounds_rows) {
     const auto& table = kernels::kernels_for<LowBitKernels>(problem.isa);
-    const bool has_dots = kernels::kernels_for<kernels::IntegerProductKernels>(problem.isa).dense().form ==
+    const bool has_dots = kernels::kernels_for<kernels::IntegerProductKernels>(problem.isa).dense(false).form ==
                           kernels::IntegerProduct::Form::unsigned_dot;
     multiply_bytes = has_dots ? table.multiply_bytes_by_dots : matrix.bits <= 4 ? table.multiply_bytes : nullptr;
   }

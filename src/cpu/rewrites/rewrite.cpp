@@ -21,6 +21,7 @@ void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds, bool for_libra
   recognize_normalizations(graph);
   fuse_attention(graph);
   fuse_epilogues(graph);
+  drop_unseen_biases(graph);
   fuse_quantization(graph);
   if (!for_library) {
     gate_weights(graph);

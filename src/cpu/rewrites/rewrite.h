@@ -12,9 +12,9 @@ class FoldCache;
 // `for_library` leaves out those that would take convolutions away from a library's kernels.
 void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds, bool for_library = false);
 
-// Sets the subnormal weights and biases of products to zero, where they stand beside far larger ones. Training leaves
-// such numbers behind, and is_slow_on_subnormals() tells where each would cost a hundred cycles.
-void drop_subnormal_weights(Graph& graph, Isa isa);
+// A channel that has died in training is left with zero weights and a subnormal bias, which is slow in every layer that
+// reads it. This sets such a bias to zero if those layers would round it away, whatever the inputs.
+void drop_unseen_biases(Graph& graph);
 // Leaves 8-bit tensors as they are where a model dequantises them only to pick elements or to map each to another.
 void keep_quantized(Graph& graph);
 // Makes the products of quantised models nhwc.IntegerConv and jumar.IntegerLinear.

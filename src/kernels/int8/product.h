@@ -56,6 +56,9 @@ inline constexpr int kLargestPair = 128;  // 255 * 128 < 2^15
 // Before an extra word's weights stand the segment, and the offset in it, of the rows' word that it multiplies.
 inline constexpr int kExtraHead = 2;
 
+// AMX reads the weights in whole tiles, and so this many words beyond a panel's.
+inline constexpr int64_t kWeightsSlack = 15 * int64_t{64};
+
 // sums = initial + rows * weights, for one panel.
 struct IntegerPanel {
   TapRows rows;
@@ -84,13 +87,14 @@ struct IntegerProduct {
   };
   Form form;
   void (*multiply)(const IntegerPanel& panel);
+  int64_t block_multiple = 0;  // of rows, if it is not the table's `tile_rows`
 };
 
 struct IntegerProductKernels {
   int64_t lanes;
   int64_t panel_vectors;  // the widest panel
   int64_t tile_rows;
-  IntegerProduct (*dense)();  // the fastest form that this CPU has
+  IntegerProduct (*dense)(bool has_tiles);  // the fastest form that this CPU has
   IntegerProduct widened;
   IntegerProduct depthwise;
   // The panel's epilogue alone, on aligned sums whose rows are as long as the widest panel.

@@ -11,6 +11,9 @@
 #include "kernels/int8/bytes.h"
 #include "kernels/int8/product.h"
 #include "kernels/lane_tile.h"
+#if HWY_TARGET == HWY_AVX3
+#include "kernels/int8/tile_product.h"
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace jumar::kernels::HWY_NAMESPACE {
@@ -308,7 +311,18 @@ void multiply(const IntegerPanel& p) {
   }
 }
 
-IntegerProduct dense() {
+#if HWY_TARGET == HWY_AVX3
+void multiply_on_tiles(const IntegerPanel& p) {
+  constexpr int64_t kFewest = 6;  // rows or words
+  if (p.rows.count < kFewest || p.rows.segment_count * p.segment_words < kFewest) return multiply<kDotForm>(p);
+  TileProduct(p).run(finish);
+}
+#endif
+
+IntegerProduct dense([[maybe_unused]] bool has_tiles) {
+#if HWY_TARGET == HWY_AVX3
+  if (has_tiles) return {kDotForm, multiply_on_tiles, TileProduct::kRows};
+#endif
 #if HWY_TARGET != HWY_SSE4
   static const bool kHasDotProducts = has_dot_products();
   if (kHasDotProducts) return {kDotForm, multiply<kDotForm>};

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "kernels/elementwise/activation.h"
+
 namespace jumar::kernels {
 
 // Totals f(element * row's scale * column's scale) along both axes of a dense matrix.
@@ -63,6 +65,16 @@ struct WindowSizes {
   const float* least_masses;
 };
 
+// sums = clamp(sums * factor + bias + addend)
+struct Rescaling {
+  Block sums;
+  float factor;
+  const float* bias;
+  const float* addend;
+  int64_t addend_pitch;
+  Activation clamp;
+};
+
 struct MagnitudeKernels {
   void (*total)(const MatrixTotals& job);
   void (*measure)(const PixelSizes& job);
@@ -73,8 +85,9 @@ struct MagnitudeKernels {
   // The first window from `first` on that may have less than its least mass without its `gaps` largest numbers, or
   // has NaN. If there is none, their count.
   int64_t (*first_thin)(const WindowSizes& job, int64_t first);
-  // Whether there are subnormal numbers, and also some that are 2^66 times as large.
-  bool (*has_negligible_subnormals)(const float* values, int64_t count);
+  bool (*has_subnormals)(const float* values, int64_t count);
+  // False if a sum was not finite.
+  bool (*rescale)(const Rescaling& job);
 };
 
 }  // namespace jumar::kernels

@@ -187,21 +187,34 @@ int64_t first_thin(const WindowSizes& job, int64_t first) {
 }
 
 // In integers, which no CPU is slow on.
-HWY_FLATTEN bool has_negligible_subnormals(const float* values, int64_t count) {
+HWY_FLATTEN bool has_subnormals(const float* values, int64_t count) {
   const hn::RebindToSigned<FloatTag> words;
   const auto bits_of = [&](Floats x) HWY_ATTR { return hn::BitCast(words, x); };
   auto least = bits_of(splat(1));
-  auto most = hn::Zero(words);
   for_each_vector(count, [&](int64_t i, auto lanes) HWY_ATTR {
     const auto bits = bits_of(hn::Abs(lanes.read(values + i)));
     least = hn::Min(least, hn::IfThenElse(bits == hn::Zero(words), least, bits));
-    most = hn::Max(most, bits);
   });
-  return !hn::AllFalse(words, least < bits_of(splat(0x1p-126F))) &&
-         !hn::AllTrue(words, most < bits_of(splat(0x1p-60F)));
+  return !hn::AllFalse(words, least < bits_of(splat(0x1p-126F)));
 }
 
-constexpr MagnitudeKernels kMagnitude{total, measure, measure_row, add_lines, first_thin, has_negligible_subnormals};
+HWY_FLATTEN bool rescale(const Rescaling& given) {
+  const Rescaling job = given;  // a copy, which the stores cannot change
+  Floats zeros = splat(0);      // or NaN
+  for (int64_t row = 0; row < job.sums.rows; ++row) {
+    float* sums = job.sums.data + row * job.sums.pitch;
+    for_each_vector(job.sums.columns, [&](int64_t i, auto lanes) HWY_ATTR {
+      Floats sum = lanes.read(sums + i);
+      zeros = hn::Or(zeros, hn::Sub(sum, sum));
+      sum = hn::MulAdd(sum, splat(job.factor), job.bias != nullptr ? lanes.read(job.bias + i) : splat(0));
+      if (job.addend != nullptr) sum += lanes.read(job.addend + row * job.addend_pitch + i);
+      lanes.write(clamp(sum, splat(job.clamp.alpha), splat(job.clamp.beta)), sums + i);
+    });
+  }
+  return hn::AllTrue(kFloatTag, zeros == splat(0));
+}
+
+constexpr MagnitudeKernels kMagnitude{total, measure, measure_row, add_lines, first_thin, has_subnormals, rescale};
 
 }  // namespace
 }  // namespace jumar::kernels::HWY_NAMESPACE

@@ -1,0 +1,24 @@
+// Constant weights as the matrix units read them: [slice][panel][step], in the lines of kernels/matrix/matrix.h.
+#pragma once
+
+#include <memory>
+
+#include "cpu/matrix/line_image.h"
+
+namespace jumar::cpu {
+
+// How float32 weights suit the units.
+struct LineSurvey {
+  kernels::Split split;
+  const char* obstacle = nullptr;
+  std::vector<float> floors;  // MatrixProduct::floors
+  float highest_floor = 0;
+};
+
+// With `is_rounded`, nothing is split, and subnormal numbers count as zero, as in any bfloat16 product.
+std::shared_ptr<const LineSurvey> survey_for_lines(const Problem& problem, const ConvShape& shape, bool is_rounded);
+
+std::shared_ptr<const kernels::BrainLine> pack_lines(const Problem& problem, const ConvShape& shape,
+                                                     kernels::Split split);
+
+}  // namespace jumar::cpu
