@@ -85,7 +85,9 @@ def test_pictures_and_gears(quantize, tmp_path):
     jumar.compile(file, input_shape="x:-1,3,16,16", dynamic_batch_size="2,4")
     (tmp_path / "samples").mkdir()
     for index in range(5):
-        Image.fromarray(random(20, 20, 3, low=0, high=255, seed=index).astype("u1")).save(tmp_path / f"samples/{index}.png")
+        Image.fromarray(random(20, 20, 3, low=0, high=255, seed=index).astype("u1")).save(
+            tmp_path / f"samples/{index}.png"
+        )
     report = quantize("--resize=16x16", "--mean=0.5", "--std=0.3", model="model.om")
     assert (report["samples"], report["held_out"]) == (3, 0)
     assert error_of(tmp_path, {"x": random(4, 3, 16, 16, seed=99)}) < 0.05

@@ -43,6 +43,19 @@ def test_it_errs_no_more_than_the_type_itself(net, name, dtype):
     assert max(errors(jumar.Model(net).run(X))) < 1e-5
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("float16", np.float16), ("bfloat16", ml_dtypes.bfloat16)])
+@pytest.mark.parametrize("size", [1, 1e6], ids=["usual", "beyond float16"])
+def test_one_row_reads_rounded_weights(tmp_path, name, dtype, size):
+    path = save_model(
+        parse_model("(float[1,256] x) => (float[1,256] y) { y = MatMul(x, a) }", {"a": A * size}), tmp_path
+    )
+    model, exact = jumar.Model(path, precision=name), X[:1].astype("d") @ (A * size)
+    (step,) = model.profile(X[:1], seconds=0.01)["steps"]
+    assert (step["kernel"] in ("linear_half", "matrix_bfloat16")) == (size == 1 or name == "bfloat16")
+    allowed = np.linalg.norm(X[:1].astype(dtype).astype("d") @ A.astype(dtype).astype("d") * size - exact)
+    assert np.linalg.norm(model.run(X[:1])[0] - exact) < 1.2 * allowed  # another 256 roundings of the same size
+
+
 @pytest.mark.parametrize("name", ["float32", "float16", "bfloat16"])
 def test_nothing_overflows_where_float32_would_not(tmp_path, name):
     weights = A / 256

@@ -26,7 +26,8 @@ void round_window(std::span<const float> reals, float scale, int8_t* bytes) {
   const int8_t change = sum > 0 ? -1 : 1;
   for (int64_t flips = std::llround(std::fabs(sum)); reals.size() > 1 && flips > 0; --flips) {
     size_t closest = 0;
-    for (size_t tap = 1; tap < reals.size(); ++tap) closest = error(tap) * change < error(closest) * change ? tap : closest;
+    for (size_t tap = 1; tap < reals.size(); ++tap)
+      closest = error(tap) * change < error(closest) * change ? tap : closest;
     if (std::abs(bytes[closest] + change) <= kLargestByteWeight) bytes[closest] += change;
   }
 }
@@ -73,7 +74,8 @@ ByteGraph::Weights ByteGraph::round_weights(const Node& node, const TensorSizes&
   product.for_each_weight([&](int64_t index, int64_t filter, int64_t /*channel*/) {
     scales[filter] = std::max(scales[filter], std::fabs(reals[index]) / kLargestByteWeight);
   });
-  Weights weights{Tensor({DataType::int8, source.shape()}), Tensor::of({product.filters()}, scales), std::vector<float>(product.filters())};
+  Weights weights{Tensor({DataType::int8, source.shape()}), Tensor::of({product.filters()}, scales),
+                  std::vector<float>(product.filters())};
   const std::span<int8_t> bytes = weights.bytes.values<int8_t>();
   product.for_each_weight([&](int64_t index, int64_t filter, int64_t channel) {
     if (index % product.taps() == 0) round_window(reals.subspan(index, product.taps()), scales[filter], &bytes[index]);
@@ -101,7 +103,8 @@ std::map<ValueId, ValueId> ByteGraph::shared_bytes(std::span<const size_t> chose
     if ((node->op == "MaxPool" && node->outputs.size() == 1) && edges.only_consumer(node->inputs[0]) != nullptr) {
       shared.emplace(node->inputs[0], shared[node->outputs[0]]);
     }
-    const Node* sum = is_clamp && edges.only_consumer(node->inputs[0]) != nullptr ? edges.producer(node->inputs[0]) : &*node;
+    const Node* sum =
+        is_clamp && edges.only_consumer(node->inputs[0]) != nullptr ? edges.producer(node->inputs[0]) : &*node;
     const auto is_near_bytes = [&](ValueId id) { return shared.contains(id) || results.contains(id); };
     if (sum == nullptr || sum->op != "Add" || !std::ranges::all_of(sum->inputs, is_near_bytes)) continue;
     for (const ValueId id : sum->inputs) shared.emplace(id, id);
@@ -138,7 +141,8 @@ Graph ByteGraph::with_bytes_in(std::span<const size_t> chosen) const {
       const Weights& weights = weights_.at(index);
       const int64_t axis = QuantizableProduct::of(graph_, this->node(index)).value().filter_axis();
       node.inputs[0] = through_bytes(node.inputs[0]);
-      node.inputs[1] = builder.add("DequantizeLinear", {builder.constant(weights.bytes), builder.constant(weights.scales)}, {{"axis", axis}});
+      node.inputs[1] = builder.add(
+          "DequantizeLinear", {builder.constant(weights.bytes), builder.constant(weights.scales)}, {{"axis", axis}});
     }
     graph.nodes.push_back(std::move(node));
   }

@@ -1,5 +1,5 @@
-// Writes a model in ONNX's QDQ form, for any choice of its products: unsigned activations with one scale each, and signed
-// weights with a scale for each filter.
+// Writes a model in ONNX's QDQ form, for any choice of its products: unsigned activations with one scale each, and
+// signed weights with a scale for each filter.
 #pragma once
 
 #include "analysis/quantize/observe.h"

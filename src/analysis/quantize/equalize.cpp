@@ -37,11 +37,13 @@ class Equalizer {
       const auto product = QuantizableProduct::of(graph_, *node);
       if (product && node->inputs[0] == id && product->is_convolution() == (axis == 1)) readers.push_back(node);
     }
-    Node* const source = readers.size() == edges_.consumers(id).size() && !edges_.is_output(id) ? scalable_source(id, axis) : nullptr;
+    Node* const source =
+        readers.size() == edges_.consumers(id).size() && !edges_.is_output(id) ? scalable_source(id, axis) : nullptr;
     // Between convolutions, a pass of its own would also turn bytes into floats.
     if (source == nullptr && axis == 1 && stays_in_bytes(id)) return;
     Factors best;
-    double least = (1 - (source != nullptr ? kLeastGain : kLeastGainOfPass)) * noise(readers, channels, Factors(channels.size(), 1));
+    double least = (1 - (source != nullptr ? kLeastGain : kLeastGainOfPass)) *
+                   noise(readers, channels, Factors(channels.size(), 1));
     for (const double strength : {0.25, 0.5, 0.75, 1.0}) {
       Factors factors = factors_for(channels, strength);
       if (const double own = noise(readers, channels, factors); own < least) {
@@ -50,7 +52,8 @@ class Equalizer {
       }
     }
     if (best.empty()) return;
-    for (Node* reader : readers) scale_weights(*reader, [&](int64_t /*filter*/, int64_t channel) { return best[channel]; });
+    for (Node* reader : readers)
+      scale_weights(*reader, [&](int64_t /*filter*/, int64_t channel) { return best[channel]; });
     source != nullptr ? divide_filters(*source, best) : divide_by_node(id, readers, best);
   }
 
@@ -84,7 +87,8 @@ class Equalizer {
     const double usual = ranges[ranges.size() * 3 / 4];
     Factors factors;
     for (const ChannelSizes& channel : channels) {
-      factors.push_back(usual > 0 ? static_cast<float>(std::pow(std::max(range(channel) / usual, kLeastShareOfRange), strength)) : 1);
+      factors.push_back(
+          usual > 0 ? static_cast<float>(std::pow(std::max(range(channel) / usual, kLeastShareOfRange), strength)) : 1);
     }
     return factors;
   }
@@ -109,7 +113,8 @@ class Equalizer {
         largest[filter] = std::max(largest[filter], weight);
         energies[filter] += channels[channel].mean_square / factors[channel] / factors[channel];
       });
-      for (size_t filter = 0; filter < largest.size(); ++filter) total += 4 * largest[filter] * largest[filter] * energies[filter];
+      for (size_t filter = 0; filter < largest.size(); ++filter)
+        total += 4 * largest[filter] * largest[filter] * energies[filter];
     }
     return total;
   }
@@ -118,8 +123,9 @@ class Equalizer {
   void scale_weights(Node& node, const Factor& factor) {
     Tensor scaled = graph_.tensor(node.inputs[1]).clone();
     const std::span<float> weights = scaled.values<float>();
-    QuantizableProduct::of(graph_, node).value().for_each_weight(
-        [&](int64_t index, int64_t filter, int64_t channel) { weights[index] *= factor(filter, channel); });
+    QuantizableProduct::of(graph_, node).value().for_each_weight([&](int64_t index, int64_t filter, int64_t channel) {
+      weights[index] *= factor(filter, channel);
+    });
     node.inputs[1] = graph_.add_value(graph_.values[node.inputs[1]].name, std::move(scaled));
   }
 
@@ -137,7 +143,8 @@ class Equalizer {
     Shape shape(readers[0]->op == "Conv" ? graph_.tensor(readers[0]->inputs[1]).rank() - 1 : 1, 1);
     shape[0] = std::ssize(factors);
     const ValueId divided = graph_.add_value({});
-    added_.push_back({.op = "Mul", .inputs = {id, graph_.add_value({}, Tensor::of(shape, factors))}, .outputs = {divided}});
+    added_.push_back(
+        {.op = "Mul", .inputs = {id, graph_.add_value({}, Tensor::of(shape, factors))}, .outputs = {divided}});
     for (Node* reader : readers) reader->inputs[0] = divided;
   }
 
@@ -151,7 +158,8 @@ class Equalizer {
 void equalize_channels(Graph& graph, const Calibration& calibration) {
   Equalizer equalizer(graph);
   const std::map<ValueId, int64_t> axes = equalizer.channel_axes();
-  for (const auto& [id, channels] : observe_channels(graph, axes, calibration)) equalizer.equalize(id, axes.at(id), channels);
+  for (const auto& [id, channels] : observe_channels(graph, axes, calibration))
+    equalizer.equalize(id, axes.at(id), channels);
   equalizer.finish();
 }
 

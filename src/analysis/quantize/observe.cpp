@@ -13,7 +13,8 @@ constexpr double kClippingWeight = 4;
 constexpr float kLeastByteScale = 0x1p-90F;
 
 template <typename Wanted>
-void for_each_tensor(Graph graph, const Wanted& wanted, const Calibration& calibration, FunctionRef<void(ValueId, const Tensor&)> visit) {
+void for_each_tensor(Graph graph, const Wanted& wanted, const Calibration& calibration,
+                     FunctionRef<void(ValueId, const Tensor&)> visit) {
   graph.outputs.clear();
   for (const auto& entry : wanted) graph.outputs.push_back({std::to_string(entry.first), entry.first});
   const Model model(std::move(graph), calibration.options);
@@ -74,7 +75,8 @@ struct Histogram {
 
 }  // namespace
 
-std::map<ValueId, TensorSizes> observe_channels(const Graph& graph, const std::map<ValueId, int64_t>& axes, const Calibration& calibration) {
+std::map<ValueId, TensorSizes> observe_channels(const Graph& graph, const std::map<ValueId, int64_t>& axes,
+                                                const Calibration& calibration) {
   std::map<ValueId, TensorSizes> sizes;
   std::map<ValueId, double> counts;
   for_each_tensor(graph, axes, calibration, [&](ValueId id, const Tensor& tensor) {
@@ -102,9 +104,11 @@ std::map<ValueId, TensorSizes> observe_channels(const Graph& graph, const std::m
   return sizes;
 }
 
-std::map<ValueId, ByteScale> choose_byte_scales(const Graph& graph, const std::map<ValueId, TensorSizes>& sizes, const Calibration& calibration) {
+std::map<ValueId, ByteScale> choose_byte_scales(const Graph& graph, const std::map<ValueId, TensorSizes>& sizes,
+                                                const Calibration& calibration) {
   std::map<ValueId, Histogram> histograms(sizes.begin(), sizes.end());
-  for_each_tensor(graph, histograms, calibration, [&](ValueId id, const Tensor& tensor) { histograms.at(id).add(tensor); });
+  for_each_tensor(graph, histograms, calibration,
+                  [&](ValueId id, const Tensor& tensor) { histograms.at(id).add(tensor); });
   std::map<ValueId, ByteScale> scales;
   for (const auto& [id, histogram] : histograms) scales.emplace(id, histogram.best_scale());
   return scales;

@@ -23,7 +23,8 @@ struct ChannelSizes {
 using TensorSizes = std::vector<ChannelSizes>;
 
 // `axes` has the axis of the channels, for each tensor that is wanted.
-std::map<ValueId, TensorSizes> observe_channels(const Graph& graph, const std::map<ValueId, int64_t>& axes, const Calibration& calibration);
+std::map<ValueId, TensorSizes> observe_channels(const Graph& graph, const std::map<ValueId, int64_t>& axes,
+                                                const Calibration& calibration);
 
 // real = (byte - zero) * scale
 struct ByteScale {
@@ -31,6 +32,7 @@ struct ByteScale {
   int64_t zero;
 };
 // Those with the least squared error, which may clip the rarest large numbers.
-std::map<ValueId, ByteScale> choose_byte_scales(const Graph& graph, const std::map<ValueId, TensorSizes>& sizes, const Calibration& calibration);
+std::map<ValueId, ByteScale> choose_byte_scales(const Graph& graph, const std::map<ValueId, TensorSizes>& sizes,
+                                                const Calibration& calibration);
 
 }  // namespace jumar::analysis

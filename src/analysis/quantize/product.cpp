@@ -9,11 +9,13 @@ namespace jumar::analysis {
 
 std::optional<QuantizableProduct> QuantizableProduct::of(const Graph& graph, const Node& node) {
   const bool is_convolution = node.op == "Conv";
-  if ((!is_convolution && node.op != "MatMul" && node.op != "Gemm") || node.attributes.flag("transA")) return std::nullopt;
+  if ((!is_convolution && node.op != "MatMul" && node.op != "Gemm") || node.attributes.flag("transA"))
+    return std::nullopt;
   const Tensor& weights = graph.tensor(node.inputs[1]);
   const bool is_by_channel = !is_convolution && !node.attributes.flag("transB");
   if (weights.element() != DataType::float32 || !fits_integer_product(weights, is_convolution, !is_by_channel) ||
-      graph.is_constant(node.inputs[0]) || !std::ranges::all_of(weights.values<float>(), [](float w) { return std::isfinite(w); })) {
+      graph.is_constant(node.inputs[0]) ||
+      !std::ranges::all_of(weights.values<float>(), [](float w) { return std::isfinite(w); })) {
     return std::nullopt;
   }
   QuantizableProduct product;

@@ -25,7 +25,8 @@ class QuantizableProduct {
     for (int64_t i = 0, index = 0; i < outer; ++i) {
       const int64_t first_channel = is_by_channel_ ? 0 : i / (filters_ / groups_) * group_channels_;
       for (int64_t j = 0; j < inner; ++j) {
-        for (int64_t tap = 0; tap < taps_; ++tap) is_by_channel_ ? visit(index++, j, i) : visit(index++, i, first_channel + j);
+        for (int64_t tap = 0; tap < taps_; ++tap)
+          is_by_channel_ ? visit(index++, j, i) : visit(index++, i, first_channel + j);
       }
     }
   }

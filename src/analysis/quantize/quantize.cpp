@@ -25,7 +25,8 @@ class Judge {
     for (const std::vector<Tensor>& sample : samples) expected_.push_back(model.run(sample));
   }
 
-  // Over all samples together. An output of another shape, or one that is finite where the other is not, is wholly wrong.
+  // Over all samples together. An output of another shape, or one that is finite where the other is not, is wholly
+  // wrong.
   std::vector<double> errors(Graph graph, size_t most_samples = SIZE_MAX) const {
     const Model model(std::move(graph), options_);
     std::vector<double> differences(expected_[0].size());
@@ -55,7 +56,8 @@ class Judge {
     const auto is_real = [](const Tensor& output) { return kFloats.contains(output.element()); };
     double worst = 0;
     for (size_t index = 0; index < errors.size(); ++index) {
-      if (is_real(expected_[0][index]) || std::ranges::none_of(expected_[0], is_real)) worst = std::max(worst, errors[index]);
+      if (is_real(expected_[0][index]) || std::ranges::none_of(expected_[0], is_real))
+        worst = std::max(worst, errors[index]);
     }
     return worst;
   }
@@ -71,9 +73,11 @@ class Judge {
 Quantized quantize(Graph graph, const QuantizingJob& job) {
   const Permission permission = std::exchange(graph.permission, {});
   simplify(graph);
-  require(std::ranges::any_of(graph.nodes, [&](const Node& node) { return QuantizableProduct::of(graph, node).has_value(); }),
+  require(std::ranges::any_of(graph.nodes,
+                              [&](const Node& node) { return QuantizableProduct::of(graph, node).has_value(); }),
           "the model has no convolution or matrix product with constant floating-point weights");
-  Quantized result{.held_out = job.samples.size() < kFewestToHoldOut ? 0 : std::min(job.samples.size() / 4, kMostHeldOut)};
+  Quantized result{.held_out =
+                       job.samples.size() < kFewestToHoldOut ? 0 : std::min(job.samples.size() / 4, kMostHeldOut)};
   std::vector<std::vector<Tensor>> ranging;
   std::vector<std::vector<Tensor>> judging;
   for (size_t index = 0; index < job.samples.size(); ++index) {
@@ -90,7 +94,9 @@ Quantized quantize(Graph graph, const QuantizingJob& job) {
   const ByteGraph bytes(std::move(graph), calibration);
 
   std::vector<size_t> order = bytes.products();
-  std::erase_if(order, [&](size_t index) { return Permission{Precision::bfloat16, permission.kept_nodes}.of(bytes.node(index)) == Precision::float32; });
+  std::erase_if(order, [&](size_t index) {
+    return Permission{Precision::bfloat16, permission.kept_nodes}.of(bytes.node(index)) == Precision::float32;
+  });
   const auto meets_tolerance = [&](size_t kept) {
     Graph trial = bytes.with_bytes_in(std::span(order).subspan(kept));
     std::vector<double> errors = judge.errors(trial);

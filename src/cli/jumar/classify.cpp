@@ -8,10 +8,10 @@
 #include "model.h"
 #include "om/om.h"
 #include "picture_feed.h"
+#include "picture_flags.h"
 #include "progress.h"
 #include "report.h"
 #include "scores.h"
-#include "picture_flags.h"
 
 namespace jumar::cli {
 namespace {

@@ -22,11 +22,13 @@ struct QuantizeOptions {
 };
 
 // The median milliseconds of each, from runs in turn.
-std::array<double, 2> race(const std::array<Graph, 2>& graphs, const std::vector<Tensor>& inputs, const EngineOptions& options) {
+std::array<double, 2> race(const std::array<Graph, 2>& graphs, const std::vector<Tensor>& inputs,
+                           const EngineOptions& options) {
   constexpr size_t kRaces = 15;
   constexpr double kMostSeconds = 2;
   const Model models[] = {Model(graphs[0], options), Model(graphs[1], options)};
-  const std::shared_ptr<const Plan> plans[] = {models[0].plan_for(types_of(inputs)), models[1].plan_for(types_of(inputs))};
+  const std::shared_ptr<const Plan> plans[] = {models[0].plan_for(types_of(inputs)),
+                                               models[1].plan_for(types_of(inputs))};
   const TimedRunner runners[] = {{*plans[0], inputs}, {*plans[1], inputs}};
   std::vector<double> times[2];
   for (const Stopwatch watch; times[0].size() < kRaces && (times[0].empty() || watch.seconds() < kMostSeconds);) {
@@ -39,7 +41,8 @@ std::array<double, 2> race(const std::array<Graph, 2>& graphs, const std::vector
   return {quantile(times[0], 0.5), quantile(times[1], 0.5)};
 }
 
-void report_quantized(const QuantizeOptions& options, const analysis::Quantized& result, size_t samples, std::array<double, 2> times) {
+void report_quantized(const QuantizeOptions& options, const analysis::Quantized& result, size_t samples,
+                      std::array<double, 2> times) {
   const std::vector<Port>& ports = result.graph.outputs;
   const auto in_bytes = static_cast<int64_t>(result.products - result.kept.size());
   if (options.json) {
@@ -57,15 +60,19 @@ void report_quantized(const QuantizeOptions& options, const analysis::Quantized&
                          {"after_ms", times[1]}})
         .print();
   }
-  show("Wrote {}: {} of {} in int8\n", options.output, in_bytes, counted(static_cast<int64_t>(result.products), "layer"));
-  if (!result.kept.empty()) show("Kept in float32, to err by at most {:.3g}%: {}\n", 100 * options.tolerance, nodes_text(result.kept));
+  show("Wrote {}: {} of {} in int8\n", options.output, in_bytes,
+       counted(static_cast<int64_t>(result.products), "layer"));
+  if (!result.kept.empty())
+    show("Kept in float32, to err by at most {:.3g}%: {}\n", 100 * options.tolerance, nodes_text(result.kept));
   if (result.held_out > 0) {
     show("Relative error on {} of the {} samples, which set no range:\n", result.held_out, samples);
   } else {
-    show("Relative error on the {} that set the ranges; expect more on others:\n", counted(static_cast<int64_t>(samples), "sample"));
+    show("Relative error on the {} that set the ranges; expect more on others:\n",
+         counted(static_cast<int64_t>(samples), "sample"));
   }
   std::vector<Row> rows;
-  for (size_t index = 0; index < ports.size(); ++index) rows.push_back({fmt::format("{:.2f}%", 100 * result.errors[index]), ports[index].name});
+  for (size_t index = 0; index < ports.size(); ++index)
+    rows.push_back({fmt::format("{:.2f}%", 100 * result.errors[index]), ports[index].name});
   print_table("><", rows);
   show("A run takes {:.3f} ms in place of {:.3f}: {:.2f} times the speed\n", times[1], times[0], times[0] / times[1]);
 }
@@ -73,7 +80,8 @@ void report_quantized(const QuantizeOptions& options, const analysis::Quantized&
 int quantize(const QuantizeOptions& options) {
   const ProtectedInputs protected_inputs;
   CompiledModel model = open_model(options.model);
-  const auto samples = read_samples(options.calibration, choose_shapes(model), with_preset(options.picture, model.info));
+  const auto samples =
+      read_samples(options.calibration, choose_shapes(model), with_preset(options.picture, model.info));
   AtomicFile file(expand_home(options.output));  // a mistake shows before the time is spent
   const Threads threads(options.model);
   const EngineOptions engine{.pool = &threads.pool()};
@@ -84,7 +92,8 @@ int quantize(const QuantizeOptions& options) {
     if (std::exchange(shown_total, total) != total) progress.emplace(total);
     progress->show(done);
   };
-  const analysis::Quantized result = analysis::quantize(model.graph, {samples, options.tolerance, engine, show_progress});
+  const analysis::Quantized result =
+      analysis::quantize(model.graph, {samples, options.tolerance, engine, show_progress});
   progress.reset();
   model.info.producer = "Jumar " JUMAR_VERSION;
   write_om(result.graph, [&](std::span<const std::byte> piece) { file.write(piece); }, model.info);
@@ -96,15 +105,19 @@ int quantize(const QuantizeOptions& options) {
 void declare_quantize(Command& command) {
   QuantizeOptions& options = command.runs(quantize);
   add_model(command, options.model);
-  command.add("--calibration", &options.calibration, "A folder of typical inputs: pictures or .npy files").shown_as("DIR").required();
+  command.add("--calibration", &options.calibration, "A folder of typical inputs: pictures or .npy files")
+      .shown_as("DIR")
+      .required();
   command.add("-o,--output", &options.output, "The .om file to write").shown_as("FILE").required();
-  command.add("--tolerance", &options.tolerance, "The largest relative error of an output (default: 0.05)").within(0, 1);
+  command.add("--tolerance", &options.tolerance, "The largest relative error of an output (default: 0.05)")
+      .within(0, 1);
   command.add_json(options.json);
   add_picture_flags(command, options.picture);
 }
 
 const CommandRegistration kQuantizeCommand({"quantize", "Make an int8 model from samples of its inputs",
-                                            "resnet50.onnx --calibration photos/ --output resnet50-int8.om", declare_quantize});
+                                            "resnet50.onnx --calibration photos/ --output resnet50-int8.om",
+                                            declare_quantize});
 
 }  // namespace
 }  // namespace jumar::cli

@@ -52,22 +52,27 @@ std::vector<std::vector<Tensor>> read_pictures(const std::string& folder, const 
 
 }  // namespace
 
-std::vector<std::vector<Tensor>> read_samples(const std::string& folder, const Graph& graph, const PictureOptions& pictures) {
+std::vector<std::vector<Tensor>> read_samples(const std::string& folder, const Graph& graph,
+                                              const PictureOptions& pictures) {
   const std::filesystem::path root = expand_home(folder);
   std::error_code absent;
   require(std::filesystem::is_directory(root, absent), "--calibration is '{}', which is no folder", folder);
   require(!graph.inputs.empty(), "the model has no input to calibrate");
   const bool is_flat = graph.inputs.size() == 1 && !arrays_in(root).empty();
-  const auto folder_of = [&](const Port& port) { return is_flat ? root : root / std::filesystem::path(port.name).relative_path(); };
+  const auto folder_of = [&](const Port& port) {
+    return is_flat ? root : root / std::filesystem::path(port.name).relative_path();
+  };
   std::vector<std::vector<Tensor>> samples;
   for (const std::string& name : arrays_in(folder_of(graph.inputs[0]))) {
     std::vector<std::string> arguments;
-    for (const Port& port : graph.inputs) arguments.push_back(fmt::format("{}={}", port.name, (folder_of(port) / name).string()));
+    for (const Port& port : graph.inputs)
+      arguments.push_back(fmt::format("{}={}", port.name, (folder_of(port) / name).string()));
     samples.push_back(read_inputs(graph.inputs, arguments));
   }
   if (!samples.empty()) return samples;
-  require(graph.inputs.size() == 1, "the model has {} inputs, so '{}' needs a folder of .npy files for each, such as '{}'",
-          graph.inputs.size(), folder, folder_of(graph.inputs[0]).string());
+  require(graph.inputs.size() == 1,
+          "the model has {} inputs, so '{}' needs a folder of .npy files for each, such as '{}'", graph.inputs.size(),
+          folder, folder_of(graph.inputs[0]).string());
   return read_pictures(root, PictureInput(graph, pictures));
 }
 

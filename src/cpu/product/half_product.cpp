@@ -1,5 +1,5 @@
 // jumar.Linear for a few rows, where bfloat16 or float16 holds the weights exactly, as it does those of most language
-// models. Half as many bytes come from memory, and no weight is rounded.
+// models. Half as many bytes come from memory, and no weight is rounded unless the precision permits it.
 #include "cpu/product/blocked_product.h"
 #include "cpu/product/linear.h"
 #include "cpu/streaming.h"
@@ -11,6 +11,7 @@
 namespace jumar::cpu {
 namespace {
 
+using kernels::HalfFit;
 using kernels::HalfFormat;
 using kernels::HalfKernels;
 
@@ -19,22 +20,28 @@ constexpr int64_t kFewestHalfWeights = 1 << 16;
 // The weights that are narrowed at a time. It is a multiple of every width, and at least 48 rows of a panel.
 constexpr int64_t kNarrowedAtOnce = 3072;
 
-std::optional<HalfFormat> exact_format(const Problem& problem) {
+std::optional<HalfFormat> half_format(const Problem& problem) {
   const Tensor& weights = problem.input(kWeightsInput);
   if (!weights.has_data() || weights.count() < kFewestHalfWeights) return std::nullopt;
-  return *problem.weights.study<std::optional<HalfFormat>>(weights, "16 bits", [&]() -> std::optional<HalfFormat> {
-    const auto narrow = kernels::kernels_for<HalfKernels>(problem.isa).narrow;
-    for (const HalfFormat format : {HalfFormat::bfloat16, HalfFormat::float16}) {
-      bool is_exact = true;
-      for (int64_t first = 0; is_exact && first < weights.count(); first += kNarrowedAtOnce) {
-        uint16_t unused[kNarrowedAtOnce];
-        const int64_t start = std::min(first, weights.count() - kNarrowedAtOnce);
-        is_exact = narrow(weights.values<float>().data() + start, kNarrowedAtOnce, format, unused);
-      }
-      if (is_exact) return format;
-    }
-    return std::nullopt;
-  });
+  return *problem.weights.study<std::optional<HalfFormat>>(
+      weights, "16 bits within " + to_string(problem.precision), [&]() -> std::optional<HalfFormat> {
+        const auto narrow = kernels::kernels_for<HalfKernels>(problem.isa).narrow;
+        const auto fits = [&](HalfFormat format, HalfFit worst) {
+          for (int64_t first = 0; first < weights.count(); first += kNarrowedAtOnce) {
+            uint16_t unused[kNarrowedAtOnce];
+            const int64_t start = std::min(first, weights.count() - kNarrowedAtOnce);
+            if (narrow(weights.values<float>().data() + start, kNarrowedAtOnce, format, unused) > worst) return false;
+          }
+          return true;
+        };
+        for (const HalfFormat format : {HalfFormat::bfloat16, HalfFormat::float16}) {
+          if (fits(format, HalfFit::exact)) return format;
+        }
+        const HalfFormat permitted =
+            problem.precision == Precision::float16 ? HalfFormat::float16 : HalfFormat::bfloat16;
+        if (problem.precision != Precision::float32 && fits(permitted, HalfFit::rounded)) return permitted;
+        return std::nullopt;
+      });
 }
 
 class HalfKernel : public Kernel {
@@ -52,8 +59,8 @@ class HalfKernel : public Kernel {
                                         transposed ? depth_ : 1};
     const auto& gemm = kernels::kernels_for<kernels::GemmKernels>(problem.isa);
     weights_ = problem.weights.pack<uint16_t>(
-        source, fmt::format("half {} {}", kernels_.width, transposed), panels_ * panel_weights(),
-        [&](uint16_t* packed) {
+        source, fmt::format("half {} {} {}", kernels_.width, transposed, static_cast<int>(format)),
+        panels_ * panel_weights(), [&](uint16_t* packed) {
           problem.weights.pool().parallel_for(panels_, [&](int64_t panel, int) { pack(gemm, matrix, panel, packed); });
         });
     if (problem.sizes == Variation::certain) problem.weights.keep(source, weights_);
@@ -136,7 +143,7 @@ class HalfKernel : public Kernel {
 Binding bind_half(const Problem& problem) {
   if (linear_rows(problem) > kernels::kernels_for<HalfKernels>(problem.isa).most_rows)
     return decline("it has many rows");
-  const std::optional<HalfFormat> format = exact_format(problem);
+  const std::optional<HalfFormat> format = half_format(problem);
   if (!format) return decline("the weights are few, or need more than 16 bits");
   return std::make_shared<const HalfKernel>(problem, *format)->bind(problem);
 }
@@ -161,7 +168,7 @@ const CandidateRegistration kHalfRow({.name = "linear_half",
 }  // namespace
 
 int64_t most_half_rows(const Problem& problem) {
-  if (problem.sizes == Variation::none || !exact_format(problem)) return 0;
+  if (problem.sizes == Variation::none || !half_format(problem)) return 0;
   return kernels::kernels_for<HalfKernels>(problem.isa).most_rows;
 }
 

@@ -10,13 +10,15 @@ namespace jumar::kernels {
 
 enum class HalfFormat : uint8_t { bfloat16, float16 };
 
+enum class HalfFit : uint8_t { exact, rounded, not_finite };
+
 struct HalfKernels {
   int64_t width;  // of every panel
   int64_t most_rows;
   // `weights` is [segment_length][width], in place of `product.b`. The rows are evenly spaced, and one segment each.
   void (*multiply)(const PanelProduct& product, HalfFormat format, const uint16_t* weights);
-  // False unless the format holds every value exactly. `count` is a multiple of the width.
-  bool (*narrow)(const float* values, int64_t count, HalfFormat format, uint16_t* target);
+  // Rounds to the nearest, and tells how the worst value fared. `count` is a multiple of the width.
+  HalfFit (*narrow)(const float* values, int64_t count, HalfFormat format, uint16_t* target);
 };
 
 }  // namespace jumar::kernels

@@ -54,16 +54,24 @@ void multiply_half(const PanelProduct& p, HalfFormat format, const uint16_t* wei
 }
 
 template <typename Half>
-HWY_INLINE bool narrow_to(const float* values, int64_t count, uint16_t* target) {
+HWY_INLINE HalfFit narrow_to(const float* values, int64_t count, uint16_t* target) {
   const hn::Rebind<Half, FloatTag> half_tag;
+  const hn::RebindToUnsigned<FloatTag> words;
+  // Some versions of Highway cut bits off, and turn what is too large into a finite number.
+  constexpr bool kIsBrain = std::is_same_v<Half, hwy::bfloat16_t>;
+  constexpr uint32_t kHalfUnit = kIsBrain ? 0x8000 : 0x1000;
+  bool is_exact = true;
   for (int64_t i = 0; i < count; i += kLanes) {
-    hn::StoreU(hn::DemoteTo(half_tag, load(values + i)), half_tag, reinterpret_cast<Half*>(target + i));
-    if (!hn::AllTrue(kFloatTag, widen<Half>(target + i) == load(values + i))) return false;
+    const Floats x = load(values + i);
+    if (!hn::AllTrue(kFloatTag, hn::Abs(x) <= splat(kIsBrain ? 0x1.FEp127F : 65504))) return HalfFit::not_finite;
+    const auto bits = hn::And(hn::BitCast(words, x) + hn::Set(words, kHalfUnit), hn::Set(words, -2 * kHalfUnit));
+    hn::StoreU(hn::DemoteTo(half_tag, hn::BitCast(kFloatTag, bits)), half_tag, reinterpret_cast<Half*>(target + i));
+    is_exact = is_exact && hn::AllTrue(kFloatTag, widen<Half>(target + i) == x);
   }
-  return true;
+  return is_exact ? HalfFit::exact : HalfFit::rounded;
 }
 
-bool narrow(const float* values, int64_t count, HalfFormat format, uint16_t* target) {
+HalfFit narrow(const float* values, int64_t count, HalfFormat format, uint16_t* target) {
   return format == HalfFormat::bfloat16 ? narrow_to<hwy::bfloat16_t>(values, count, target)
                                         : narrow_to<hwy::float16_t>(values, count, target);
 }
