@@ -24,11 +24,11 @@ class Engine:
 
 ENGINES = {
     "jumar": Engine("Jumar", "#e4572e"),
-    "jumar_bf16": Engine("Jumar bf16", "#a4243b", tolerance=0.2),
+    "jumar_bf16": Engine("Jumar bf16", "#a4243b", tolerance=5e-2),
     "onednn": Engine("Jumar+oneDNN", "#f3a712"),
     "onnxruntime": Engine("ONNX Runtime", "#33658a"),
     "openvino": Engine("OpenVINO", "#86bbd8", ["openvino==2026.5.1"]),
-    "openvino_bf16": Engine("OpenVINO bf16", "#55828b", ["openvino==2026.5.1"], tolerance=0.2),
+    "openvino_bf16": Engine("OpenVINO bf16", "#55828b", ["openvino==2026.5.1"], tolerance=5e-2),
     "ncnn": Engine("ncnn", "#6a994e", ["ncnn==1.0.20261020", "pnnx==20261020"]),
     "mnn": Engine("MNN", "#b5c99a", ["MNN==3.6.1"]),
     "torch": Engine("PyTorch", "#999999", ["torch==2.16.0"]),
