@@ -9,6 +9,7 @@
 #include "base/cpu.h"
 #include "base/crew.h"
 #include "base/environment.h"
+#include "base/error.h"
 #include "base/limits.h"
 #include "base/thread_count.h"
 

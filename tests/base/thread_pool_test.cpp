@@ -85,6 +85,7 @@ TEST(ThreadPool, RunsAtOnceEachGetATeam) {
 TEST(ThreadPool, TeamsChangeAsRunsComeAndGo) {
   ThreadPool pool(6);
   std::vector<std::jthread> clients;
+  clients.reserve(4);
   for (int client = 0; client < 4; ++client) {
     clients.emplace_back([&] {
       for (int round = 0; round < 500; ++round) {

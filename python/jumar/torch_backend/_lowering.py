@@ -25,7 +25,7 @@ ELEMENTS = {
     torch.int64: 7,
     torch.bool: 9,
 }
-# Jumar holds these as float32, and so rounds less often than PyTorch. It takes them only in a graph that multiplies them.
+# Jumar holds these as float32, and so rounds less often than PyTorch. It takes them only in graphs that multiply them.
 HALVES = (torch.bfloat16, torch.float16)
 OPSET = 23
 

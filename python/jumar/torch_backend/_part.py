@@ -12,7 +12,7 @@ import torch
 
 from jumar import Error, _native
 from jumar._arrays import Array, dense
-from jumar.torch_backend._lowering import HALVES, Lowering, Value, product_type, size_of, type_name, widened
+from jumar.torch_backend._lowering import HALVES, Lowering, Value, product_type, size_of, type_name
 from jumar.torch_backend._sizes import SizeInputs, Sizes
 from jumar.torch_backend._weights import Snapshot
 

@@ -47,6 +47,7 @@ void report_quantized(const QuantizeOptions& options, const analysis::Quantized&
   const auto in_bytes = static_cast<int64_t>(result.products - result.kept.size());
   if (options.json) {
     std::vector<Json> outputs;
+    outputs.reserve(ports.size());
     for (size_t index = 0; index < ports.size(); ++index) {
       outputs.push_back(Json::object({{"name", ports[index].name}, {"relative_error", result.errors[index]}}));
     }
@@ -71,6 +72,7 @@ void report_quantized(const QuantizeOptions& options, const analysis::Quantized&
          counted(static_cast<int64_t>(samples), "sample"));
   }
   std::vector<Row> rows;
+  rows.reserve(ports.size());
   for (size_t index = 0; index < ports.size(); ++index)
     rows.push_back({fmt::format("{:.2f}%", 100 * result.errors[index]), ports[index].name});
   print_table("><", rows);

@@ -65,6 +65,7 @@ std::vector<std::vector<Tensor>> read_samples(const std::string& folder, const G
   std::vector<std::vector<Tensor>> samples;
   for (const std::string& name : arrays_in(folder_of(graph.inputs[0]))) {
     std::vector<std::string> arguments;
+    arguments.reserve(graph.inputs.size());
     for (const Port& port : graph.inputs)
       arguments.push_back(fmt::format("{}={}", port.name, (folder_of(port) / name).string()));
     samples.push_back(read_inputs(graph.inputs, arguments));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "base/limits.h"
 #include "cpu/conv/winograd_tiling.h"
 #include "cpu/matrix/line_weights.h"
 #include "cpu/matrix/matrix_cut.h"
@@ -90,6 +91,7 @@ class MatrixRun {
       block.count = std::min(cut_.block_rows, end - block.first);
       image_.find_outputs(block, pixels);
       for (block.first_line = 0; block.first_line < depth.lines; block.first_line += block.lines) {
+        checkpoint();
         block.lines = std::min(depth.slice_lines, depth.lines - block.first_line);
         const int64_t low_halves = split() == Split::neither ? 0 : low_halves_;
         image_.convert(layer_.kernels, operands.inputs[0], block,
@@ -239,6 +241,7 @@ constexpr std::string_view kMatrixTests[] = {
     "nhwc.Conv f32[2,4,3,16] const:f32[5,16,2,2] pads=[4,3,5,2]",
     "nhwc.Conv f32[1,2,2,3] const:f32[5,3,2,2] pads=[4,9,0,0] strides=[7,12]",
     "nhwc.Conv f32[2,71,20] const:f32[18,20,5] const:f32[18] pads=[4,7] dilations=[3]",
+    // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): it is longer than a line
     "nhwc.Conv f32[1,3,4,600] const:f32[17,600,3,3] const:f32[17] f32[1,3,4,17] pads=[1,1,1,1] activation=LeakyRelu "
     "alpha=0.1",
 };
