@@ -1,6 +1,8 @@
 // Each rewrite really happens, and gives the reference result.
 #include <numbers>
 
+#include <algorithm>
+
 #include "engine/support.h"
 
 namespace jumar {

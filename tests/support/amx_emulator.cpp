@@ -30,7 +30,7 @@ class AmxEmulator {
 
  private:
   using Tile = uint32_t[16][16];
-  enum Prefix : uint8_t { none, p66, pF3, pF2 };
+  enum Prefix : uint8_t { none, operand_size, repeat, repeat_unequal };
 
   struct Memory {
     char* base;
@@ -98,16 +98,16 @@ class AmxEmulator {
       std::memset(tiles, 0, sizeof tiles);
     } else if (!is_configured) {
       return false;
-    } else if (code[3] == 0x49 && prefix == pF2) {
+    } else if (code[3] == 0x49 && prefix == repeat_unequal) {
       std::memset(tile, 0, sizeof tile);
     } else if (code[3] == 0x4B) {
       for (int row = 0; row < 16; ++row) {
         char* place = memory.base + row * memory.stride;
-        prefix == pF3 ? std::memcpy(place, tile[row], 64) : std::memcpy(tile[row], place, 64);
+        prefix == repeat ? std::memcpy(place, tile[row], 64) : std::memcpy(tile[row], place, 64);
       }
-    } else if (code[3] == 0x5C && prefix == pF3) {
+    } else if (code[3] == 0x5C && prefix == repeat) {
       multiply_floats(tile, tiles[code[4] & 7], tiles[~code[2] >> 3 & 7]);
-    } else if (code[3] == 0x5E && prefix == p66) {
+    } else if (code[3] == 0x5E && prefix == operand_size) {
       multiply_bytes(tile, tiles[code[4] & 7], tiles[~code[2] >> 3 & 7]);
     } else {
       return false;
