@@ -39,7 +39,8 @@ thread_local int last_team = 0;
 
 }  // namespace
 
-struct Crew::Job {
+// It lies on the caller's stack, and must share no cache line with what the caller writes there.
+struct alignas(128) Crew::Job {
   Task task;
   int64_t first;
   int64_t count;

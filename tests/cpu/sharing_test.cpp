@@ -34,7 +34,7 @@ TEST(Sharing, AGridHasEachTaskOnce) {
 // square.
 TEST(Sharing, AThreadsTasksReadNearlyTheLeast) {
   constexpr int64_t kSide = 64;  // blocks, and panels
-  for (int64_t threads = 2; threads <= 64; ++threads) {
+  for (int64_t threads = 3; threads <= 64; ++threads) {
     for (const auto& [block_bytes, panel_bytes] : {std::pair(1, 1), std::pair(1, 2), std::pair(2, 1)}) {
       const TaskGrid grid(kSide, kSide,
                           TaskGrid::best_groups(kSide * block_bytes, kSide * panel_bytes, kSide, threads));

@@ -221,9 +221,10 @@ class WinogradConv {
     blocks_ = divide_up(tiles_, target);
     // With few blocks, threads share one transformed input and divide the panels.
     const int64_t panels = std::ssize(panels_);
-    groups = threads == 2 && blocks_ < 4 ? std::min<int64_t>(2, panels) : std::min(groups, panels);
-    shares_input_ = !weights_ || groups > 1;
-    if (weights_) blocks_ = std::min(round_up(blocks_, threads / groups), tiles_);
+    groups = std::min(groups, panels);
+    const bool is_pair_on_few_blocks = threads == 2 && blocks_ < 4 && panels > 1;
+    shares_input_ = !weights_ || groups > 1 || is_pair_on_few_blocks;
+    if (weights_ && !is_pair_on_few_blocks) blocks_ = std::min(round_up(blocks_, threads / groups), tiles_);
     block_tiles_ = divide_up(tiles_, blocks_);
     blocks_ = divide_up(tiles_, block_tiles_);
     grid_ = {weights_ ? blocks_ : 1, panels, groups};

@@ -18,6 +18,7 @@ class TaskGrid {
   static int64_t best_groups(int64_t input_size, int64_t weights_size, int64_t most, int64_t threads) {
     const auto read = [&](int64_t groups) { return weights_size / groups + input_size / (threads / groups); };
     int64_t best = 1;
+    if (threads <= 2) return best;  // two measure faster when each keeps its rows from layer to layer
     for (int64_t groups = 2; groups <= std::min(most, threads); ++groups) {
       if (read(groups) < read(best)) best = groups;
     }
