@@ -131,8 +131,7 @@ Isa default_isa() {
   const auto cap = static_cast<Isa>(environment_choice("JUMAR_ISA", kIsaNames).value_or(std::size(kIsaNames)));
   Isa best = Isa::scalar;
   for (const Isa isa : supported_isas()) {
-    // The tiles' kernels have been tested only on an emulation, so they must be asked for.
-    if (isa == Isa::amx ? isa == cap : isa <= cap) best = isa;
+    if (isa <= cap) best = isa;
   }
   return best;
 }

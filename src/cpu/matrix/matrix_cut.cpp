@@ -22,7 +22,8 @@ constexpr double kDotTileCycles = 135;
 constexpr double kFarLineCycles = 14;
 // To convert a line, and to finish a vector of sums.
 constexpr double kConversionCycles = 4;
-constexpr double kFinishCycles = 4;
+constexpr double kFinishCycles = 8;
+constexpr double kDotFinishCycles = 4;
 // To hand a task to another thread and wait for it.
 constexpr double kSharingCycles = 3000;
 
@@ -56,7 +57,7 @@ MatrixCut cut_with(const MatrixWork& work, int64_t groups, int64_t team) {
   const double converted = (own_tiles * kTileSide + real(blocks * image.halo())) * real(image.phases() * depth.lines);
   const double conversion = real(halves) * kConversionCycles + (groups * team > 1 ? 2 * kFarLineCycles : 0);
   cut.cycles = std::max(arithmetic, fetching) + 0.25 * std::min(arithmetic, fetching) + converted * conversion +
-               own_tiles * kTileSide * vectors * kFinishCycles + (groups * team > 1 ? kSharingCycles : 0);
+               own_tiles * kTileSide * vectors * (work.has_tiles ? kFinishCycles : kDotFinishCycles) + (groups * team > 1 ? kSharingCycles : 0);
   return cut;
 }
 
