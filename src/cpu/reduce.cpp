@@ -32,16 +32,28 @@ struct Pass {
   Reduction reduction;
 };
 
-std::vector<Pass> plan_passes(Shape shape, const Shape& axes, const Reduction& whole) {
+// A team cuts long columns into bands, so that each thread reads the rows that it has just written.
+int64_t bands_of(const Lines& lines, int threads) {
+  if (threads <= 2 || lines.outer > 1 || lines.inner == 1) return 1;
+  int64_t bands = std::clamp<int64_t>(lines.length * lines.inner / kElementsPerShare, 1,
+                                      std::min<int64_t>(2 * int64_t{threads}, lines.length / 2));
+  while (lines.length % bands != 0) --bands;
+  return bands;
+}
+
+std::vector<Pass> plan_passes(Shape shape, const Shape& axes, const Reduction& whole, int threads) {
   const int64_t rank = std::ssize(shape);
   const auto joins_run = [&](int64_t axis) { return shape[axis] == 1 || std::ranges::binary_search(axes, axis); };
   const bool maps_elements = whole.fold == Fold::sum_of_magnitudes || whole.fold == Fold::sum_of_squares;
   std::vector<Pass> passes;
   for (int64_t begin = 0, end = 0; begin < rank; begin = end + 1) {
     for (end = begin; end < rank && joins_run(end);) ++end;
-    const Lines lines{element_count(shape, 0, begin), element_count(shape, begin, end),
-                      element_count(shape, end, rank)};
+    Lines lines{element_count(shape, 0, begin), element_count(shape, begin, end), element_count(shape, end, rank)};
     if (lines.length == 1) continue;
+    if (const int64_t bands = passes.empty() ? bands_of(lines, threads) : 1; bands > 1) {
+      passes.push_back({{bands, lines.length / bands, lines.inner}, {whole.fold}});
+      lines.length = bands;
+    }
     passes.push_back({lines, {maps_elements && !passes.empty() ? Fold::sum : whole.fold}});
     std::fill(shape.begin() + begin, shape.begin() + end, 1);
   }
@@ -58,7 +70,7 @@ Binding bind_reduce(const Problem& problem) {
   Reduction whole = reduction_named(problem.node().op);
   const int64_t group = x.count() / problem.output(0).count();
   whole.divisor = static_cast<float>(group);
-  const std::vector<Pass> passes = plan_passes(x.shape(), reduced_axes(problem), whole);
+  const std::vector<Pass> passes = plan_passes(x.shape(), reduced_axes(problem), whole, problem.threads);
   const bool pitched = follows_rows(passes[0].lines, x.shape());
   int64_t partial_results = 0;
   for (const Pass& pass : std::span(passes).subspan(1)) {
@@ -106,6 +118,7 @@ Binding bind_position(const Problem& problem) {
 constexpr std::string_view kReduceTests[] = {
     "ReduceMean f32[2,7,7,83] i64{1,2}",
     "ReduceMean f32[1,15,15,200] i64{1,2} keepdims=0",
+    "ReduceL2 f32[1,14,14,130] i64{1,2}",
     "ReduceMean f32[3,5,7,7] axes=[2,3] opset=13",
     "ReduceMean f32[300,77] i64{-1}",
     "ReduceSum f32[70001]~0,1",

@@ -14,6 +14,8 @@ using kernels::Split;
 
 // Of a block's lines, if they are to stay in L1.
 constexpr int64_t kSmallBlockBytes = 32 << 10;
+// So few rows are one block, so that the weights have all of their arithmetic to arrive in.
+constexpr int64_t kOneBlockTiles = 16;
 
 // In cycles. One tile times another, in practice:
 constexpr double kTileCycles = 22;
@@ -40,7 +42,8 @@ MatrixCut cut_with(const MatrixWork& work, int64_t groups, int64_t team) {
   MatrixCut cut{.groups = groups,
                 .weights_stay = weight_lines * static_cast<int64_t>(kAlignment) <= cache_sizes().level2 * 3 / 8};
   int64_t rows = cache_sizes().level2 / 2 / position_bytes;
-  if (cut.weights_stay) rows = std::min(rows / 2, std::max(kSmallBlockBytes / position_bytes, 8 * image.halo()));
+  if (cut.weights_stay && tiles > kOneBlockTiles * team)
+    rows = std::min(rows / 2, std::max(kSmallBlockBytes / position_bytes, 8 * image.halo()));
   rows = round_up(std::max({rows, image.halo(), int64_t{1}}), kMatrixPanel);
   const int64_t blocks = divide_up(tiles * kTileSide, rows * team);  // of each thread
   const int64_t bands = team > 1 && blocks >= 4 ? 2 : 1;             // so that another can take over from a slow one
@@ -57,7 +60,8 @@ MatrixCut cut_with(const MatrixWork& work, int64_t groups, int64_t team) {
   const double converted = (own_tiles * kTileSide + real(blocks * image.halo())) * real(image.phases() * depth.lines);
   const double conversion = real(halves) * kConversionCycles + (groups * team > 1 ? 2 * kFarLineCycles : 0);
   cut.cycles = std::max(arithmetic, fetching) + 0.25 * std::min(arithmetic, fetching) + converted * conversion +
-               own_tiles * kTileSide * vectors * (work.has_tiles ? kFinishCycles : kDotFinishCycles) + (groups * team > 1 ? kSharingCycles : 0);
+               own_tiles * kTileSide * vectors * (work.has_tiles ? kFinishCycles : kDotFinishCycles) +
+               (groups * team > 1 ? kSharingCycles : 0);
   return cut;
 }
 

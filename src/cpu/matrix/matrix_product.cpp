@@ -216,9 +216,9 @@ Binding bind_matrix(const Problem& problem) {
   const MatrixCut cut =
       cut_matrix({LineImage(typical), shape->output_channels, IsRounded ? Split::neither : Split::both, has_tiles}, 1);
   // The vector kernels' costs are those of AMD's cores. Winograd's transforms and weights take longer on Intel's.
-  const double vector_cycles = least_vector_cost(typical, kLine) / (2 * kLine) * (has_tiles && shape->taps() > 1 ? 1.8 : 1);
-  if (problem.variant.empty() && cut.cycles > 0.9 * vector_cycles)
-    return decline("vectors would be as fast");
+  const double vector_cycles =
+      least_vector_cost(typical, kLine) / (2 * kLine) * (has_tiles && shape->taps() > 1 ? 1.8 : 1);
+  if (problem.variant.empty() && cut.cycles > 0.9 * vector_cycles) return decline("vectors would be as fast");
   auto survey = survey_for_lines(problem, *shape, IsRounded);
   if (survey->obstacle != nullptr) return decline(survey->obstacle);
   auto weights = pack_lines(problem, *shape, survey->split);

@@ -84,7 +84,8 @@ BlockedProduct::RowCut BlockedProduct::cut_rows(int64_t rows, int threads) const
   }
   // Enough tasks that the threads end together, while each still has a few tiles.
   const int64_t panels = std::ssize(panels_);
-  blocks = std::max(blocks, std::min(divide_up(int64_t{4} * threads, panels), rows / ((threads > 2 ? 2 : 3) * kernels_->tile_rows)));
+  blocks = std::max(
+      blocks, std::min(divide_up(int64_t{4} * threads, panels), rows / ((threads > 2 ? 2 : 3) * kernels_->tile_rows)));
   const int64_t block_rows = round_up(divide_up(rows, blocks), kernels_->tile_rows);
   const int64_t groups =
       TaskGrid::best_groups(2 * rows * depth_ / std::ssize(segments_), packed_count_, panels, threads);

@@ -235,6 +235,9 @@ Binding bind_strassen(const Problem& problem) {
   const int64_t rows = problem.output(0).count() / columns;
   if (rows < kFewestStrassenRows || std::min(depth, columns) < kSmallestSide)
     return decline("the product is too small");
+  // Its tasks are large, and each reads 7/4 of its rows.
+  if (problem.threads > 4 && rows < 2 * kFewestTaskPairs * problem.threads)
+    return decline("it has too few rows for the team");
   const auto& gemm = kernels::kernels_for<kernels::GemmKernels>(problem.isa);
   if (columns % (2 * gemm.panel_vectors * gemm.lanes) != 0 || depth % (2 * kLine) != 0) {
     return decline("the weights have no even halves");
