@@ -114,14 +114,10 @@ class WinogradConv {
     binding.note = fmt::format("{}x{} tiles, {} at a time", tiling.height.outputs, tiling.width.outputs, block_tiles_);
   }
 
-  // Whether each block of tiles reads its own part of the input.
-  bool streams_input() const { return !shares_input_; }
-
   void operator()(const Operands& operands) const {
     (*this)(operands, [](const PixelBlock& /*block*/) {});
   }
 
-  // Calls `measure` only if it streams_input().
   void operator()(const Operands& operands, MeasurePixels measure) const {
     const Run run{operands, epilogue_.bind(operands)};
     const float* const weights = weights_ ? weights_->get(operands) : nullptr;
@@ -141,6 +137,8 @@ class WinogradConv {
       return;
     }
     operands.pool.parallel_for(tiles_, [&](int64_t tile, int) {
+      constexpr int64_t kMeasuredAtOnce = 8;
+      if (tile % tiling_.width.tiles % kMeasuredAtOnce == 0) measure(new_pixels(tile, kMeasuredAtOnce));
       transform_inputs(operands, tile, 1,
                        transformed + tile / block_tiles_ * block_floats() + tile % block_tiles_ * tile_pitch_);
     });
@@ -425,7 +423,7 @@ Binding bind_winograd(const Problem& problem) {
   Epilogue::describe(binding);
   const WinogradConv conv(problem, *shape, *tiling, binding);
   GuardedTiles tiles{{1, tiling->height.outputs, tiling->width.outputs}};
-  if (conv.streams_input()) tiles.run_and_measure = conv;
+  tiles.run_and_measure = conv;
   binding.run = conv;
   guard_tiles(problem, *shape, tiles, std::move(survey), binding);
   return binding;

@@ -207,6 +207,10 @@ class TileGuard {
     const int64_t z_end = std::min(first.z + tiles_.outputs[0], shape_.depth.output);
     const int64_t y_end = std::min(first.y + tiles_.outputs[1], shape_.height.output);
     find_least_masses(operands, first, padded, padded + 2 * line_floats_);
+    for (int64_t z = first.z; z < z_end; ++z) {
+      const int64_t plane = (first.image * shape_.depth.output + z) * shape_.height.output;
+      std::fill(verdicts_of(operands, plane + first.y), verdicts_of(operands, plane + y_end), Verdict::sound);
+    }
     bool is_sound = true;
     for (int64_t z = first.z, slices = 0; z < z_end; z += slices) {
       slices = std::min(at_once(shape_.depth), z_end - z);
@@ -220,12 +224,12 @@ class TileGuard {
 
   // True if all outputs are sound.
   bool judge(const Operands& operands) const {
-    std::fill(verdicts_of(operands, 0), verdicts_of(operands, rows_), Verdict::sound);
     std::atomic<bool> is_sound = true;
     const int64_t deep = divide_up(shape_.depth.output, tiles_.outputs[0]);
     const int64_t down = divide_up(shape_.height.output, tiles_.outputs[1]);
     const int64_t count = shape_.batch * deep * down;
-    const int64_t parts = std::clamp<int64_t>(shape_.output_pixels() / kElementsPerShare, 1, std::min(threads_, count));
+    constexpr int64_t kFewestPixels = 256;  // of a part. Each thread judges the rows that it has measured.
+    const int64_t parts = std::clamp<int64_t>(shape_.output_pixels() / kFewestPixels, 1, std::min(threads_, count));
     operands.pool.parallel_for(parts, [&](int64_t part, int worker) {
       float* const work = work_of(operands, worker);
       std::fill_n(work, 2 * line_floats_, 0.0F);
