@@ -137,6 +137,12 @@ std::string expand_home(const std::string& path) {
   return found != nullptr ? found->pw_dir + path.substr(end) : path;
 }
 
+std::string cache_folder() {
+  if (const auto cache = environment("XDG_CACHE_HOME"); cache && cache->starts_with('/')) return *cache + "/jumar";
+  const std::optional<std::string> home = environment("HOME");
+  return home ? *home + "/.cache/jumar" : "";
+}
+
 std::string make_folder(const std::string& path) {
   std::string expanded = expand_home(path);
   std::error_code error;

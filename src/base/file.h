@@ -98,6 +98,9 @@ class ProtectedInputs {
 // configuration file. AtomicFile and make_folder() do this themselves.
 std::string expand_home(const std::string& path);
 
+// Where Jumar keeps what it can make again: in XDG_CACHE_HOME or ~/.cache. Empty if neither is known.
+std::string cache_folder();
+
 // Makes those above it too, and gives the expanded path.
 std::string make_folder(const std::string& path);
 

@@ -2,24 +2,17 @@
 
 #include <algorithm>
 #include <cstring>
-#include <deque>
-#include <map>
 
 #include "base/text.h"
+#include "device/candidate_table.h"
 #include "graph/edit.h"
 #include "ops/registry.h"
 
 namespace jumar {
 namespace {
 
-struct Table {
-  std::deque<Candidate> rows;
-  std::vector<const Candidate*> all;
-  std::map<std::string_view, std::vector<const Candidate*>> by_operator;
-};
-
-Table& table() {
-  static auto* const instance = new Table;  // never destroyed, like the operator registry
+CandidateTable& table() {
+  static auto* const instance = new CandidateTable;  // never destroyed, like the operator registry
   return *instance;
 }
 
@@ -36,19 +29,21 @@ std::string to_string(Tier tier) {
   return kNames[static_cast<size_t>(tier)];
 }
 
-CandidateRegistration::CandidateRegistration(const Candidate& row) {
-  const Candidate* stored = &table().rows.emplace_back(row);
-  insert_in_order(table().all, stored);
-  for (const std::string_view op : split(row.operators, ' ')) insert_in_order(table().by_operator[op], stored);
+void CandidateTable::add(const Candidate& row) {
+  const Candidate* stored = &rows_.emplace_back(row);
+  insert_in_order(all_, stored);
+  for (const std::string_view op : split(row.operators, ' ')) insert_in_order(by_operator_[op], stored);
 }
 
-std::span<const Candidate* const> candidates_for(std::string_view op) {
-  const auto found = table().by_operator.find(op);
-  if (found == table().by_operator.end()) return {};
+std::span<const Candidate* const> CandidateTable::rows_for(std::string_view op) const {
+  const auto found = by_operator_.find(op);
+  if (found == by_operator_.end()) return {};
   return found->second;
 }
 
-std::span<const Candidate* const> all_candidates() { return table().all; }
+CandidateRegistration::CandidateRegistration(const Candidate& row) { table().add(row); }
+std::span<const Candidate* const> candidates_for(std::string_view op) { return table().rows_for(op); }
+std::span<const Candidate* const> all_candidates() { return table().rows(); }
 
 Binding bind_reference(const Call& call) {
   Node node = call.node();

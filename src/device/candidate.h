@@ -19,6 +19,7 @@
 namespace jumar {
 
 class Device;
+class Stream;
 class WeightStore;
 
 // Whether a node will be bound for other sizes too. If it may be, its plain weights stay in memory, and a kernel keeps
@@ -52,8 +53,9 @@ struct Operand {
 struct Operands {
   const Operand* inputs;  // as many as the node has; null data for an omitted or packed one
   const Operand* outputs;
-  std::byte* scratch;  // Binding::scratch_bytes, aligned and uninitialised
-  ThreadPool& pool;    // of Problem::threads
+  std::byte* scratch;        // Binding::scratch_bytes, aligned and uninitialised
+  ThreadPool& pool;          // of Problem::threads
+  Stream* stream = nullptr;  // see Device::open_stream()
 
   template <typename T = float>
   const T* input(size_t index) const {

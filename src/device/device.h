@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "device/candidate.h"
+#include "device/stream.h"
 
 namespace jumar {
 
@@ -35,6 +36,11 @@ class Device {
   virtual std::shared_ptr<std::byte> allocate(size_t bytes) const = 0;
   virtual void copy_in(const void* host, std::byte* target, size_t bytes) const = 0;
   virtual void copy_out(const std::byte* source, void* host, size_t bytes) const = 0;
+  // Null if its kernels are complete when they return. Otherwise they only add to Operands::stream.
+  virtual std::unique_ptr<Stream> open_stream() const { return nullptr; }
+
+  // For people. Empty for the CPU.
+  virtual std::string description() const { return {}; }
 };
 
 // The default device. Its room, which comes later, defines this.

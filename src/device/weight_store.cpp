@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "device/device.h"
 
 namespace jumar {
 namespace {
@@ -71,6 +72,32 @@ void WeightStore::remember(const Tensor& source, const std::string& name, const 
 
 std::shared_ptr<const std::byte> WeightStore::pack(const Tensor& source, const std::string& layout, size_t bytes,
                                                    FunctionRef<void(std::byte*)> fill) {
+  return place(source, layout, bytes, [&](size_t aligned_bytes) {
+    std::shared_ptr<std::byte> room = carve(aligned_bytes, is_enlarged(aligned_bytes, source.type()));
+    fill(room.get());
+    return room;
+  });
+}
+
+std::shared_ptr<const std::byte> WeightStore::upload(const Device& device, const Tensor& source,
+                                                     const std::string& layout, size_t bytes,
+                                                     FunctionRef<void(std::byte*)> fill) {
+  return place(source, "uploaded " + layout, bytes, [&](size_t aligned_bytes) {
+    const std::shared_ptr<std::byte> staged = allocate(aligned_bytes);
+    fill(staged.get());
+    std::shared_ptr<std::byte> room = device.allocate(aligned_bytes);
+    device.copy_in(staged.get(), room.get(), bytes);
+    return room;
+  });
+}
+
+std::shared_ptr<const std::byte> WeightStore::upload(const Device& device, const Tensor& source) {
+  return upload(device, source, "as it is", source.bytes(),
+                [&](std::byte* to) { std::copy_n(source.data(), source.bytes(), to); });
+}
+
+std::shared_ptr<const std::byte> WeightStore::place(const Tensor& source, const std::string& layout, size_t bytes,
+                                                    FunctionRef<std::shared_ptr<std::byte>(size_t)> make) {
   std::shared_ptr<const void> packed = find(source, layout);
   if (!packed) {
     const std::scoped_lock turn(packing_);
@@ -83,10 +110,7 @@ std::shared_ptr<const std::byte> WeightStore::pack(const Tensor& source, const s
         packed = SharedForms::get().find(key);
       }
       if (!packed) {
-        const std::shared_ptr<std::byte> room =
-            use_ == Use::measuring ? std::make_shared<std::byte>() : carve(bytes, is_enlarged(bytes, source.type()));
-        if (use_ != Use::measuring) fill(room.get());
-        packed = room;
+        packed = use_ == Use::measuring ? std::make_shared<std::byte>() : make(bytes);
         if (hash_ != nullptr) SharedForms::get().add(std::move(key), packed);
       }
       remember(source, layout, packed, bytes, /*keeps=*/use_ == Use::measuring);

@@ -16,6 +16,8 @@
 
 namespace jumar {
 
+class Device;
+
 // Any number of threads may use one. Only those that have something to pack wait for each other. A packed form lasts as
 // long as a binding holds it.
 class WeightStore {
@@ -43,6 +45,11 @@ class WeightStore {
     const auto packed = pack(source, layout, count * sizeof(T), [&](std::byte* to) { fill(reinterpret_cast<T*>(to)); });
     return {packed, reinterpret_cast<const T*>(packed.get())};
   }
+
+  // The same in a device's memory. Without a `fill`, it is the constant as it is.
+  std::shared_ptr<const std::byte> upload(const Device& device, const Tensor& source, const std::string& layout,
+                                          size_t bytes, FunctionRef<void(std::byte*)> fill);
+  std::shared_ptr<const std::byte> upload(const Device& device, const Tensor& source);
 
   // For a form that is one of a few, whatever sizes come: it outlasts its bindings, until forget_unused().
   void keep(const Tensor& source, const std::shared_ptr<const void>& form);
@@ -82,6 +89,8 @@ class WeightStore {
   std::shared_ptr<const void> find(const Tensor& source, const std::string& name);
   void remember(const Tensor& source, const std::string& name, const std::shared_ptr<const void>& content, size_t bytes,
                 bool keeps);
+  std::shared_ptr<const std::byte> place(const Tensor& source, const std::string& layout, size_t bytes,
+                                         FunctionRef<std::shared_ptr<std::byte>(size_t aligned_bytes)> make);
   std::shared_ptr<std::byte> carve(size_t bytes, bool is_apart);
 
   ThreadPool& pool_;

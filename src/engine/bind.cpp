@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/trace.h"
 #include "device/choice.h"
+#include "engine/between_copies.h"
 #include "engine/parts.h"
 #include "engine/tuning/bank.h"
 #include "graph/edit.h"
@@ -17,34 +18,16 @@ using NodeKind = Program::NodeKind;
 using ValueKind = Program::ValueKind;
 
 bool is_tuned(const EngineOptions& options) {
+  if (!options.device->shares_host_memory()) return false;  // the bank knows only the CPU's kernels
   return options.tuning != nullptr || (options.backend == Backend::automatic && !process_tuning().picks.empty());
 }
 
 Choice choose(const Problem& problem, const EngineOptions& options, std::string& key) {
-  if (options.tuning != nullptr) return options.tuning->choose(problem, key = problem_key(problem));
+  if (is_tuned(options) && options.tuning != nullptr)
+    return options.tuning->choose(problem, key = problem_key(problem));
   if (is_tuned(options)) return process_tuning().choose(problem, problem_key(problem));
   const std::string backend = to_string(options.backend);
   return choose_kernel(problem, {.library = backend, .is_own_only = options.backend == Backend::cpu});
-}
-
-// Runs a binding of the host's, whose operands are dense, on copies of a device's.
-Binding between_copies(const Call& call, Binding on_host, const Device& device) {
-  std::vector<size_t> bytes;
-  for (const Tensor& input : call.inputs()) bytes.push_back(input.bytes());
-  for (const Tensor& output : call.outputs()) bytes.push_back(output.bytes());
-  return {.run = [bytes, inputs = call.inputs().size(), run = std::move(on_host.run), &device](const Operands& given) {
-    std::vector<Tensor> copies;
-    std::vector<Operand> operands;
-    for (size_t index = 0; index < bytes.size(); ++index) {
-      Tensor& copy = copies.emplace_back(TensorType{DataType::uint8, {static_cast<int64_t>(bytes[index])}});
-      operands.push_back({copy.data()});
-      if (index < inputs && copy.count() > 0) device.copy_out(given.input<std::byte>(index), copy.data(), copy.bytes());
-    }
-    run({operands.data(), operands.data() + inputs, nullptr, given.pool});
-    for (size_t index = inputs; index < bytes.size(); ++index) {
-      if (bytes[index] > 0) device.copy_in(copies[index].data(), given.output<std::byte>(index - inputs), bytes[index]);
-    }
-  }};
 }
 
 class Binder {
@@ -58,6 +41,8 @@ class Binder {
         options_(program->resources->options),
         weights_(weights),
         variation_(variation) {
+    static std::atomic<uint64_t> plans = 0;
+    parts_->number = ++plans;
     parts_->kernels.reserve(program_.groups.size());
   }
 
@@ -82,13 +67,17 @@ class Binder {
     for (const Program::NodeFacts& facts : program_.nodes) {
       bindings.push_back(facts.group >= 0 ? &parts_->kernels[facts.group]->binding : &kNone);
     }
-    MemoryPlan memory = plan_memory(sizes_, bindings, [&](const Tensor& constant) { return address_of(constant); });
+    const std::vector<bool> is_read = options_.device->shares_host_memory() ? std::vector<bool>() : find_read(bindings);
+    MemoryPlan memory = plan_memory(sizes_, bindings, [&](ValueId id) {
+      return is_read.empty() ? sizes_.tensor(id).data() : is_read[id] ? upload(id) : nullptr;
+    });
     parts_->steps.reserve(bindings.size());
     for (size_t index = 0; index < bindings.size(); ++index) {
       const Node& node = graph_.nodes[index];
       const bool is_dynamic = program_.nodes[index].kind == NodeKind::dynamic;
       if (!is_dynamic && (!bindings[index]->run || memory.is_elided[index] != 0)) continue;
-      parts_->steps.push_back({&node, is_dynamic ? nullptr : bindings[index], memory.scratch[index]});
+      const bool is_on_host = is_dynamic || parts_->kernels[program_.nodes[index].group]->origin->is_on_host;
+      parts_->steps.push_back({&node, is_dynamic ? nullptr : bindings[index], memory.scratch[index], is_on_host});
       parts_->most_operands = std::max(parts_->most_operands, node.inputs.size() + node.outputs.size());
     }
     parts_->locations = std::move(memory.values);
@@ -136,17 +125,42 @@ class Binder {
       origin->declined = std::move(choice.declined);
       if (choice.candidate != nullptr) return kernel;
     }
-    kernel->binding = subgraph ? bind_evaluation(problem, subgraph) : bind_reference(problem);
-    if (!device.shares_host_memory()) kernel->binding = between_copies(problem, std::move(kernel->binding), device);
+    origin->is_on_host = !device.shares_host_memory();
+    if (origin->is_on_host && options_.uses_kernels() && !subgraph) {
+      Problem for_host = problem;
+      for_host.device = &cpu_device();
+      Choice choice = choose_kernel(for_host);
+      kernel->binding = std::move(choice.binding);
+      origin->candidate = choice.candidate;
+    }
+    if (!kernel->binding.run) kernel->binding = subgraph ? bind_evaluation(problem, subgraph) : bind_reference(problem);
+    if (origin->is_on_host) kernel->binding = between_copies(problem, std::move(kernel->binding), device);
     return kernel;
   }
 
-  const std::byte* address_of(const Tensor& constant) const {
+  // The values that some step, or the caller, takes as they are.
+  std::vector<bool> find_read(std::span<const Binding* const> bindings) const {
+    std::vector<bool> is_read(graph_.values.size());
+    for (const Port& port : graph_.outputs) is_read[port.value] = true;
+    for (size_t node = 0; node < bindings.size(); ++node) {
+      const std::vector<ValueId>& ids = graph_.nodes[node].inputs;
+      for (size_t index = 0; index < ids.size(); ++index) {
+        if (ids[index] != kNoValue && (bindings[node]->packed_inputs & operand_bit(index)) == 0)
+          is_read[ids[index]] = true;
+      }
+    }
+    return is_read;
+  }
+
+  const std::byte* upload(ValueId id) const {
     const Device& device = *options_.device;
-    if (device.shares_host_memory() || !constant.has_data()) return constant.data();
-    std::byte* copy = parts_->uploads.emplace_back(device.allocate(constant.bytes())).get();
-    device.copy_in(constant.data(), copy, constant.bytes());
-    return copy;
+    const Tensor& constant = sizes_.tensor(id);
+    if (!constant.has_data()) return nullptr;
+    if (sizes_.is(id, ValueKind::constant))
+      return parts_->uploads.emplace_back(weights_.upload(device, constant)).get();
+    const std::shared_ptr<std::byte> copy = device.allocate(constant.bytes());
+    device.copy_in(constant.data(), copy.get(), constant.bytes());
+    return parts_->uploads.emplace_back(copy).get();
   }
 
   // Those that go straight from an input to an output, and that no other step reads.

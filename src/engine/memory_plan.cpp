@@ -73,10 +73,10 @@ class MemoryPlanner {
         nesting_(nest_values(sizes, bindings)),
         roots_(graph_.values.size()) {}
 
-  MemoryPlan run(FunctionRef<const std::byte*(const Tensor&)> address_of) {
+  MemoryPlan run(FunctionRef<const std::byte*(ValueId)> address_of) {
     for (ValueId id = 0; id < std::ssize(roots_); ++id) {
       if (!sizes_.is(id, ValueKind::constant) && !sizes_.is(id, ValueKind::taped)) continue;
-      roots_[id].location.offset = reinterpret_cast<uintptr_t>(address_of(sizes_.tensor(id)));
+      roots_[id].location.offset = reinterpret_cast<uintptr_t>(address_of(id));
     }
     place_ports();
     find_last_uses();
@@ -199,7 +199,7 @@ class MemoryPlanner {
 }  // namespace
 
 MemoryPlan plan_memory(const Sizes& sizes, std::span<const Binding* const> bindings,
-                       FunctionRef<const std::byte*(const Tensor&)> address_of) {
+                       FunctionRef<const std::byte*(ValueId)> address_of) {
   return MemoryPlanner(sizes, bindings).run(address_of);
 }
 

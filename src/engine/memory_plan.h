@@ -42,6 +42,6 @@ struct MemoryPlan {
 
 // `bindings` has one entry for each node; it is empty for views and dynamic steps.
 MemoryPlan plan_memory(const Sizes& sizes, std::span<const Binding* const> bindings,
-                       FunctionRef<const std::byte*(const Tensor& constant)> address_of);
+                       FunctionRef<const std::byte*(ValueId constant)> address_of);
 
 }  // namespace jumar

@@ -6,7 +6,7 @@
 
 #include "base/cpu.h"
 #include "base/thread_pool.h"
-#include "device/device.h"
+#include "device/devices.h"
 #include "device/weight_store.h"
 
 namespace jumar {
@@ -32,7 +32,7 @@ struct EngineOptions {
   Tuning* tuning = nullptr;  // in place of the tuning bank; it must outlive the model
   // Whether a random operator with a seed draws the same in every run, and does not go on to new numbers.
   bool repeats_seeded_draws = false;
-  const Device* device = &cpu_device();
+  const Device* device = &default_device();
   // Whether it shares packed weights with other such models, wherever their constants are equal.
   bool shares_weights = false;
   Permission permission;  // a Model takes its graph's

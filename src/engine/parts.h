@@ -19,6 +19,7 @@ struct BoundKernel {
     const Candidate* candidate = nullptr;  // null for a reference kernel or a subgraph
     std::vector<Refusal> declined;
     std::string problem;
+    bool is_on_host = false;  // between copies, for a device with memory of its own
   };
 
   Binding binding;  // empty if its outputs are
@@ -44,6 +45,7 @@ struct Plan::Parts {
     const Node* node;
     const Binding* binding;  // null for a dynamic one
     Location scratch;
+    bool is_on_host;  // so it waits for the device
   };
 
   std::shared_ptr<const Program> program;
@@ -53,7 +55,9 @@ struct Plan::Parts {
   std::vector<Location> locations;  // by value
   Shape strides;                    // of some of those
   std::vector<MemoryPlan::Block> blocks;
-  std::vector<std::shared_ptr<std::byte>> uploads;  // the constants, on a device with memory of its own
+  std::vector<std::shared_ptr<const std::byte>> uploads;  // the constants, on a device with memory of its own
+
+  uint64_t number = 0;  // which no other plan has had
 
   TensorTypes input_types;
   std::vector<std::optional<TensorType>> output_types;

@@ -1,6 +1,8 @@
 // Runs a Plan's steps.
 #include <algorithm>
+#include <utility>
 
+#include "base/arithmetic.h"
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/stopwatch.h"
@@ -32,6 +34,17 @@ Tensor gathered(const Tensor& view, const int64_t* strides) {
   return copy;
 }
 
+size_t aligned_size(size_t bytes) { return round_up(static_cast<int64_t>(bytes), kAlignment); }
+
+// A device with memory of its own has its copies of the ports behind the arena, so their addresses stay the same.
+size_t room_for(const Plan::Parts& parts) {
+  size_t bytes = parts.memory.work_bytes;
+  if (parts.program->resources->options.device->shares_host_memory()) return bytes;
+  for (const size_t port : parts.input_bytes) bytes += aligned_size(port);
+  for (const size_t port : parts.output_bytes) bytes += aligned_size(port);
+  return bytes;
+}
+
 class Execution {
  public:
   Execution(const Plan::Parts& parts, std::span<const void* const> inputs, std::span<void* const> outputs,
@@ -42,7 +55,8 @@ class Execution {
         pool_(*program_.resources->options.pool),
         outputs_(outputs),
         cache_strides_(cache_strides),
-        workspace_(program_.resources->workspaces.take(parts.memory.work_bytes)),
+        workspace_(program_.resources->workspaces.take(room_for(parts))),
+        stream_(workspace_->stream.get()),
         is_on_host_(device_.shares_host_memory()) {
     require(inputs.size() == parts.input_types.size(), "the model takes {} inputs, but was given {}",
             parts.input_types.size(), inputs.size());
@@ -51,42 +65,54 @@ class Execution {
     workspace_->bases.clear();
     add_base(nullptr);
     add_base(workspace_->arena.data());
+    std::byte* spare = workspace_->arena.data() + parts.memory.work_bytes;
+    const auto take_room = [&](size_t bytes) {
+      return is_on_host_ ? copies_.emplace_back(device_.allocate(bytes)).get()
+                         : std::exchange(spare, spare + aligned_size(bytes));
+    };
     for (size_t index = 0; index < inputs.size(); ++index) {
       const size_t bytes = parts.input_bytes[index];
-      if (is_in_cache(index) || (is_on_host_ && !overlaps_an_output(inputs[index], bytes, index))) {
+      if (is_in_cache(index) || (is_in_reach(inputs[index]) && !overlaps_an_output(inputs[index], bytes, index))) {
         add_base(inputs[index]);
-      } else {
-        add_base(copies_.emplace_back(device_.allocate(bytes)).get());
-        if (bytes > 0) device_.copy_in(inputs[index], copies_.back().get(), bytes);
+        continue;
       }
+      std::byte* copy = take_room(bytes);
+      add_base(copy);
+      if (bytes == 0) continue;
+      stream_ != nullptr ? stream_->copy(inputs[index], copy, bytes) : device_.copy_in(inputs[index], copy, bytes);
     }
     for (size_t index = 0; index < outputs.size(); ++index) {
-      add_base(is_on_host_ ? outputs[index] : copies_.emplace_back(device_.allocate(parts.output_bytes[index])).get());
+      add_base(is_in_reach(outputs[index]) ? outputs[index] : take_room(parts.output_bytes[index]));
     }
     workspace_->operands.resize(parts.most_operands);
     workspace_->tensors.resize(program_.dynamic_values);
   }
 
-  ~Execution() { poison_arena(false); }
+  ~Execution() {
+    if (stream_ != nullptr && !is_complete_) stream_->abandon();
+    poison_arena(false);
+  }
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
 
   void execute(std::span<double> step_seconds) {
-    const ThreadPool::KeepAwake awake(pool_);
+    std::optional<ThreadPool::KeepAwake> awake;
+    if (stream_ == nullptr) awake.emplace(pool_);
     const size_t steps = parts_.steps.size() + (program_.next_stage ? 1 : 0);
     require(step_seconds.empty() || step_seconds.size() == steps, "the plan has {} steps to time", steps);
     poison_arena(true);
+    if (stream_ != nullptr) workspace_->replays.start(parts_.number, workspace_->bases);
     if (const TapListener* listener = TapListener::current()) {
       execute_tapped(*listener);
     } else if (const RunWatcher watcher = run_watcher.load(std::memory_order_acquire);
                watcher && step_seconds.empty()) {
-      watcher(parts_, [this](size_t index) { execute(parts_.steps[index]); });
+      watcher(parts_, [this](size_t index) { complete(index); });
     } else if (step_seconds.empty()) {
-      for (const Step& step : parts_.steps) execute(step);
+      start(0, parts_.steps.size());
     } else {
       for (size_t index = 0; index < parts_.steps.size(); ++index) {
         const Stopwatch watch;
-        execute(parts_.steps[index]);
+        complete(index);
         step_seconds[index] = watch.seconds();
       }
     }
@@ -95,8 +121,12 @@ class Execution {
     for (size_t index = 0; index < outputs_.size(); ++index) {
       if (parts_.output_bytes[index] == 0) continue;
       const std::byte* source = address(parts_.locations[program_.graph.outputs[index].value]);
-      if (source != outputs_[index]) device_.copy_out(source, outputs_[index], parts_.output_bytes[index]);
+      if (source == outputs_[index]) continue;
+      stream_ != nullptr ? stream_->copy(source, outputs_[index], parts_.output_bytes[index])
+                         : device_.copy_out(source, outputs_[index], parts_.output_bytes[index]);
     }
+    finish();
+    is_complete_ = true;
     if (!program_.next_stage) return;
     const Stopwatch watch;
     execute_next_stage();
@@ -108,6 +138,12 @@ class Execution {
 
  private:
   void add_base(const void* base) const { workspace_->bases.push_back(reinterpret_cast<uintptr_t>(base)); }
+
+  bool is_in_reach(const void* buffer) {
+    if (stream_ == nullptr || !stream_->is_device_memory(buffer)) return is_on_host_;
+    if (!std::exchange(follows_caller_, true)) stream_->follow_caller();
+    return true;
+  }
 
   bool is_in_cache(size_t input) const { return input < cache_strides_.size() && !cache_strides_[input].empty(); }
 
@@ -171,7 +207,8 @@ class Execution {
     poison_arena(false);
     size_t done = 0;
     for (const TappedValue& tap : parts_.description().taps) {
-      while (done < tap.steps_before) execute(parts_.steps[done++]);
+      while (done < tap.steps_before) complete(done++);
+      finish();
       poison_arena(false);
       const StepInfo* step = tap.is_from_step ? &parts_.description().steps[done - 1] : nullptr;
       const Tensor value = read(tap.value);
@@ -182,7 +219,33 @@ class Execution {
         listener.show(tap.mark, step, gathered(value, location.strides), value.dim(-1));
       }
     }
-    while (done < parts_.steps.size()) execute(parts_.steps[done++]);
+    start(done, parts_.steps.size());
+  }
+
+  void finish() const {
+    if (stream_ != nullptr) stream_->finish();
+  }
+
+  void complete(size_t step) {
+    start(step, step + 1);
+    finish();
+  }
+
+  // Only finish() makes sure that the steps are done.
+  void start(size_t begin, size_t end) {
+    const auto execute_until = [&](size_t stop) {
+      for (size_t index = begin; index < stop; ++index) execute(parts_.steps[index]);
+    };
+    if (stream_ == nullptr) return execute_until(end);
+    for (size_t stop = begin; begin < end; begin = stop) {
+      while (stop < end && parts_.steps[stop].is_on_host == parts_.steps[begin].is_on_host) ++stop;
+      if (parts_.steps[begin].is_on_host) {
+        finish();
+        execute_until(stop);
+      } else {
+        workspace_->replays.run(*stream_, begin, stop, [&] { execute_until(stop); });
+      }
+    }
   }
 
   void execute(const Step& step) {
@@ -211,7 +274,7 @@ class Execution {
       if (is_in_cache(port)) inputs[input].strides = outputs[output].strides = cache_strides_[port].data();
     }
     try {
-      step.binding->run({inputs, outputs, address(step.scratch), pool_});
+      step.binding->run({inputs, outputs, address(step.scratch), pool_, stream_});
     } catch (const Error& error) {
       // The others name the node themselves.
       if (parts_.kernels[program_.nodes[parts_.index_of(step)].group]->origin->candidate == nullptr) throw;
@@ -252,9 +315,11 @@ class Execution {
   std::span<void* const> outputs_;
   std::span<const Shape> cache_strides_;  // by input, if any is in a Plan::Cache
   std::unique_ptr<Workspace, WorkspacePool::GiveBack> workspace_;
+  Stream* stream_;
   bool is_on_host_;
-  // Of an input that an output may overwrite, and of every port on a device with memory of its own.
-  std::vector<std::shared_ptr<std::byte>> copies_;
+  bool follows_caller_ = false;
+  bool is_complete_ = false;
+  std::vector<std::shared_ptr<std::byte>> copies_;  // of the inputs that an output may overwrite
 };
 
 }  // namespace

@@ -14,6 +14,7 @@ constexpr size_t kMostHeadroom = size_t{16} << 20;
 
 WorkspacePool::WorkspacePool(const Device& device, std::span<std::byte> memory) : device_(device) {
   idle_.push_back(all_.emplace_back(std::make_unique<Workspace>()).get());
+  if (!device.shares_host_memory()) return;
   idle_[0]->arena = memory.subspan(std::min(memory.size(), -reinterpret_cast<uintptr_t>(memory.data()) % kAlignment));
 }
 
@@ -28,6 +29,7 @@ std::unique_ptr<Workspace, WorkspacePool::GiveBack> WorkspacePool::take(size_t a
     workspace.reset(idle_.back());
     idle_.pop_back();
   }
+  if (!workspace->stream) workspace->stream = device_.open_stream();
   if (workspace->arena.size() < arena_bytes || workspace->arena.data() == nullptr) {
     // What grows once will again, as a cache of keys does with each token. Pages that are not touched cost nothing.
     if (workspace->owned_arena) arena_bytes += std::min(arena_bytes / 4, kMostHeadroom);

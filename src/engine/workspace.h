@@ -7,20 +7,23 @@
 #include <vector>
 
 #include "device/device.h"
+#include "engine/replays.h"
 
 namespace jumar {
 
 struct Workspace {
   std::span<std::byte> arena;
   std::shared_ptr<std::byte> owned_arena;
-  std::vector<uintptr_t> bases;   // by Location::base
-  std::vector<Operand> operands;  // of the current step
-  std::vector<Tensor> tensors;    // the results of dynamic steps
+  std::vector<uintptr_t> bases;    // by Location::base
+  std::vector<Operand> operands;   // of the current step
+  std::vector<Tensor> tensors;     // the results of dynamic steps
+  std::unique_ptr<Stream> stream;  // if the device has any
+  Replays replays;
 };
 
 class WorkspacePool {
  public:
-  // The first workspace uses `memory` as its arena, if that is large enough.
+  // The first workspace uses `memory` as its arena, if that is large enough and the device can use the host's.
   WorkspacePool(const Device& device, std::span<std::byte> memory);
 
   struct GiveBack {

@@ -29,11 +29,7 @@ Machine this_machine() { return {JUMAR_VERSION, cpu_name()}; }
 
 std::string bank_path() {
   if (std::optional<std::string> path = environment("JUMAR_TUNING_BANK")) return expand_home(*path);
-  if (const auto cache = environment("XDG_CACHE_HOME"); cache && cache->starts_with('/')) {
-    return *cache + "/jumar/tuning-bank";
-  }
-  if (const std::optional<std::string> home = environment("HOME")) return *home + "/.cache/jumar/tuning-bank";
-  return "";
+  return cache_folder().empty() ? "" : cache_folder() + "/tuning-bank";
 }
 
 // 64-bit FNV-1a.
