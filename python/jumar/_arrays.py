@@ -16,6 +16,15 @@ Tensor = ArrayLike | SupportsDLPack
 FilePath = str | os.PathLike[str]
 
 
+def is_on_gpu(value: Any) -> bool:
+    cuda = 2  # in DLPack
+    return (
+        not isinstance(value, np.ndarray)
+        and hasattr(value, "__dlpack_device__")
+        and value.__dlpack_device__()[0] == cuda
+    )
+
+
 def dense(value: Any) -> Array:
     """Row-major, aligned and in the machine's byte order. It shares the memory of a value that is all three."""
     if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):

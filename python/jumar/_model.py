@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jumar import _native
-from jumar._arrays import Array, FilePath, Tensor, dense
+from jumar._arrays import Array, FilePath, Tensor, dense, is_on_gpu
 from jumar._native import Error
 
 Inputs = Mapping[str, Tensor] | Sequence[Tensor] | Tensor
@@ -46,6 +46,9 @@ class Arranger:
         self._taker = taker
 
     def __call__(self, inputs: Inputs) -> list[Array]:
+        return [self.as_array(port, value) for port, value in zip(self._ports, self.in_order(inputs), strict=True)]
+
+    def in_order(self, inputs: Inputs) -> Sequence[Any]:
         values: Sequence[Any]
         if isinstance(inputs, Mapping):
             if inputs.keys() != self._names.keys():
@@ -58,11 +61,15 @@ class Arranger:
             values = inputs if isinstance(inputs, list | tuple) else [inputs]
             if len(values) != len(self._ports):
                 raise self._refusal(f"{len(values)} input(s) were given")
-        arrays = [dense(value) for value in values]
-        for port, array in zip(self._ports, arrays, strict=True):
-            if array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16":
-                raise self._refusal(f"input {port.name!r} is of type {array.dtype}")
-        return arrays
+        return values
+
+    def as_array(self, port: Port, value: Any) -> Array:
+        if is_on_gpu(value):
+            raise self._refusal(f"input {port.name!r} is on a GPU, which only Model.run allows")
+        array = dense(value)
+        if array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16":
+            raise self._refusal(f"input {port.name!r} is of type {array.dtype}")
+        return array
 
     def _refusal(self, fault: str) -> Error:
         return Error(f"{fault}; {self._taker} takes {', '.join(map(str, self._ports)) or 'no inputs'}")
@@ -80,6 +87,7 @@ class Model:
         backend: "auto", "cpu", "onednn", "arm_compute" or "reference". By default JUMAR_BACKEND, or "auto".
         precision: "float32", or "float16" or "bfloat16" to permit products that round so coarsely. By default
             what `atc` stored, or "float32".
+        device: "cpu", or "cuda" for an NVIDIA GPU. By default JUMAR_DEVICE, or "cpu".
     """
 
     inputs: tuple[Port, ...]
@@ -94,14 +102,17 @@ class Model:
         threads: int | None = None,
         backend: str | None = None,
         precision: str | None = None,
+        device: str | None = None,
     ) -> None:
         shapes = {name: list(shape) for name, shape in (input_shapes or {}).items()}
-        engine = _native.Model.load(os.fsencode(path), shapes, threads, backend, precision)
-        self._adopt(engine, os.fspath(path), threads, backend)
+        engine = _native.Model.load(os.fsencode(path), shapes, threads, backend, precision, device)
+        self._adopt(engine, os.fspath(path), threads, backend, device)
 
-    def _adopt(self, engine: _native.Model, path: str, threads: int | None, backend: str | None) -> None:
+    def _adopt(
+        self, engine: _native.Model, path: str, threads: int | None, backend: str | None, device: str | None
+    ) -> None:
         self._engine = engine
-        self._origin = {"path": path, "threads": threads, "backend": backend}
+        self._origin = {"path": path, "threads": threads, "backend": backend, "device": device}
         self._path = path
         self.inputs = _ports(engine.inputs())
         self.outputs = _ports(engine.outputs())
@@ -113,8 +124,19 @@ class Model:
 
         `inputs` is a dict by name, a list or tuple in the model's order, or the only input. Each is a NumPy array or a
         DLPack tensor on the CPU, of exactly the input's type. It is copied only if it is not contiguous.
+
+        With device="cuda" an input may be a contiguous DLPack tensor on the card. The outputs then are too.
         """
-        return self._engine.run(self._arrange(inputs))
+        values = self._arrange.in_order(inputs)
+        if not any(map(is_on_gpu, values)):
+            return self._engine.run(list(map(self._arrange.as_array, self.inputs, values)))
+        # The run waits for CUDA's legacy default stream, and that for whichever stream makes the tensor.
+        return self._engine.run_on_gpu(
+            [
+                value.__dlpack__(stream=1) if is_on_gpu(value) else self._arrange.as_array(port, value)
+                for port, value in zip(self.inputs, values, strict=True)
+            ]
+        )
 
     def profile(self, inputs: Inputs, output: FilePath | None = None, *, seconds: float = 2.0) -> dict[str, Any]:
         """Runs the model for `seconds`, and returns what `jumar profile --json` prints.
@@ -132,7 +154,7 @@ class Model:
         return {"om": self._engine.serialize(), **self._origin}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        settings = state["threads"], state["backend"]
+        settings = state["threads"], state["backend"], state.get("device")
         self._adopt(_native.Model.deserialize(state["om"], *settings), state["path"], *settings)
 
     def __repr__(self) -> str:

@@ -26,6 +26,12 @@ DataType element_of(nb::dlpack::dtype type) {
   return undefined;
 }
 
+constexpr nb::dlpack::dtype kDlpackBFloat16{static_cast<uint8_t>(Code::Bfloat), 16, 1};
+
+nb::capsule owner_of(const Tensor& tensor) {
+  return {new Tensor(tensor), [](void* pointer) noexcept { delete static_cast<Tensor*>(pointer); }};
+}
+
 }  // namespace
 
 DataType data_type(const std::string& name) {
@@ -54,15 +60,32 @@ std::vector<Tensor> borrow_all(const nb::list& arrays) {
   return tensors;
 }
 
+Tensor borrow_from_gpu(nb::handle capsule, nb::ndarray<nb::ro>& holder) {
+  nb::ndarray<nb::ro, nb::c_contig> view;
+  require(nb::try_cast(capsule, view, /*convert=*/false), "a tensor on a GPU must be contiguous");
+  holder = nb::ndarray<nb::ro>(view);
+  const DataType element = view.dtype() == kDlpackBFloat16 ? DataType::bfloat16 : element_of(view.dtype());
+  require(element != DataType::undefined, "a tensor on the GPU has an element type that Jumar lacks");
+  const TensorType type{element, Shape(view.shape_ptr(), view.shape_ptr() + view.ndim())};
+  return type.count() == 0 ? Tensor(type) : Tensor::borrow(type, view.data());
+}
+
+nb::object to_gpu_array(const Tensor& tensor) {
+  const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
+  const nb::dlpack::dtype type =
+      tensor.element() == DataType::bfloat16 ? kDlpackBFloat16 : dlpack_type(tensor.element());
+  return nb::ndarray<nb::array_api>(Tensor(tensor).data(), shape.size(), shape.data(), owner_of(tensor), nullptr, type,
+                                    nb::device::cuda::value)
+      .cast();
+}
+
 nb::object to_array(const Tensor& tensor) {
   if (!tensor.present()) return nb::none();
   require(!tensor.is_sequence(), "a sequence of tensors cannot be passed to Python");
-  auto* kept = new Tensor(tensor);
-  const nb::capsule owner(kept, [](void* pointer) noexcept { delete static_cast<Tensor*>(pointer); });
   const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
-  nb::object array =
-      nb::ndarray<nb::numpy>(kept->data(), shape.size(), shape.data(), owner, nullptr, dlpack_type(tensor.element()))
-          .cast();
+  nb::object array = nb::ndarray<nb::numpy>(Tensor(tensor).data(), shape.size(), shape.data(), owner_of(tensor),
+                                            nullptr, dlpack_type(tensor.element()))
+                         .cast();
   if (tensor.element() != DataType::bfloat16) return array;
   return array.attr("view")(nb::module_::import_("ml_dtypes").attr(kBFloat16));
 }

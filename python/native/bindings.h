@@ -31,6 +31,10 @@ DataType data_type(const std::string& name);
 // A view of a dense array in the machine's byte order, which must outlive it. None gives an absent tensor.
 Tensor borrow(nb::handle array);
 std::vector<Tensor> borrow_all(const nb::list& arrays);
+// The same for a DLPack capsule of a tensor on a GPU, whose data the host cannot read. `holder` keeps that alive.
+Tensor borrow_from_gpu(nb::handle capsule, nb::ndarray<nb::ro>& holder);
+// A DLPack tensor on the first GPU.
+nb::object to_gpu_array(const Tensor& tensor);
 // An array that shares the tensor's data and keeps it alive. An absent tensor gives None.
 nb::object to_array(const Tensor& tensor);
 

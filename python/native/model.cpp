@@ -35,13 +35,15 @@ struct Settings {
   std::optional<int> threads;
   std::optional<std::string> backend;
   std::optional<std::string> precision;  // in place of the model's own
+  std::optional<std::string> device;
   bool shares_weights = false;
 };
 
 class PythonModel {
  public:
   // `is_kept` holds on to the plain weights, from which serialize() makes a .om file.
-  PythonModel(CompiledModel model, const Settings& settings, bool is_kept) : pool_(pool_of(settings.threads)) {
+  PythonModel(CompiledModel model, const Settings& settings, bool is_kept)
+      : pool_(pool_of(settings.threads)), device_(settings.device ? device_named(*settings.device) : default_device()) {
     const Backend backend = settings.backend ? backend_named(*settings.backend) : default_backend();
     if (settings.precision) model.graph.permission.precision = precision_named(*settings.precision);
     info_ = std::move(model.info);
@@ -49,9 +51,11 @@ class PythonModel {
       own_constants(model.graph);
       graph_ = model.graph;
     }
-    model_.emplace(std::move(model.graph),
-                   EngineOptions{.backend = backend, .pool = &pool_, .shares_weights = settings.shares_weights},
-                   info_.limits);
+    model_.emplace(
+        std::move(model.graph),
+        EngineOptions{
+            .backend = backend, .pool = &pool_, .device = &device_, .shares_weights = settings.shares_weights},
+        info_.limits);
   }
 
   const Model& engine() const { return *model_; }
@@ -70,6 +74,33 @@ class PythonModel {
     }
     nb::list results;
     for (const Tensor& output : outputs) results.append(to_array(output));
+    return results;
+  }
+
+  // Some of the arrays are DLPack capsules of tensors on the GPU, where the outputs stay too.
+  nb::list run_on_gpu(const nb::list& arrays) const {
+    require(!device_.shares_host_memory(), "an input is on a GPU, but the model is not: load it with device=\"cuda\"");
+    std::vector<nb::ndarray<nb::ro>> holders(arrays.size());
+    std::vector<Tensor> inputs;
+    std::vector<const void*> input_data;
+    for (const nb::handle array : arrays) {
+      inputs.push_back(PyCapsule_CheckExact(array.ptr()) ? borrow_from_gpu(array, holders[inputs.size()])
+                                                         : borrow(array));
+      input_data.push_back(inputs.back().data());
+    }
+    std::vector<Tensor> outputs;
+    {
+      const WithoutGil released;
+      const std::shared_ptr<const Plan> plan = plan_for(inputs);
+      require(plan->has_static_outputs(), "the shapes of the outputs depend on the data: give the inputs on the CPU");
+      std::vector<void*> output_data;
+      for (const std::optional<TensorType>& type : plan->output_types()) {
+        output_data.push_back(outputs.emplace_back(Tensor::adopt(*type, device_.allocate(type->bytes()))).data());
+      }
+      plan->execute(input_data, output_data);
+    }
+    nb::list results;
+    for (const Tensor& output : outputs) results.append(to_gpu_array(output));
     return results;
   }
 
@@ -120,6 +151,7 @@ class PythonModel {
   }
 
   ThreadPool& pool_;
+  const Device& device_;
   OmInfo info_;
   std::optional<Graph> graph_;
   std::optional<Model> model_;
@@ -172,19 +204,20 @@ PythonModel* make_model(const Read& read, const Settings& settings, bool is_kept
 }
 
 PythonModel* load(const nb::bytes& path, const std::map<std::string, Shape>& shapes, std::optional<int> threads,
-                  const std::optional<std::string>& backend, const std::optional<std::string>& precision) {
+                  const std::optional<std::string>& backend, const std::optional<std::string>& precision,
+                  const std::optional<std::string>& device) {
   const std::string file = text_of(path);
-  return make_model([&] { return load_model(file, shapes); }, {threads, backend, precision}, true);
+  return make_model([&] { return load_model(file, shapes); }, {threads, backend, precision, device}, true);
 }
 
 PythonModel* deserialize(const nb::bytes& content, std::optional<int> threads,
-                         const std::optional<std::string>& backend) {
+                         const std::optional<std::string>& backend, const std::optional<std::string>& device) {
   const auto read = [bytes = bytes_of(content)] {
     CompiledModel model;
     model.graph = read_om(bytes, &model.info);
     return model;
   };
-  return make_model(read, {threads, backend}, true);
+  return make_model(read, {threads, backend, {}, device}, true);
 }
 
 // It takes the graph's content. PyTorch's traces of one module give several graphs with the same weights.
@@ -198,7 +231,7 @@ PythonModel* from_graph(Graph& graph, std::optional<int> threads, const std::opt
     simplify(graph);
     return CompiledModel{std::move(graph)};
   };
-  return make_model(simplified, {threads, backend, precision, /*shares_weights=*/true}, false);
+  return make_model(simplified, {threads, backend, precision, {}, /*shares_weights=*/true}, false);
 }
 
 nb::list describe(const std::vector<Port>& ports) {
@@ -244,12 +277,14 @@ ThreadPool& pool_of(std::optional<int> threads) {
 void bind_model(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<PythonModel>(module, "Model")
-      .def_static("load", load, "path"_a, "shapes"_a, "threads"_a.none(), "backend"_a.none(), "precision"_a.none())
-      .def_static("deserialize", deserialize, "content"_a, "threads"_a.none(), "backend"_a.none())
+      .def_static("load", load, "path"_a, "shapes"_a, "threads"_a.none(), "backend"_a.none(), "precision"_a.none(),
+                  "device"_a.none())
+      .def_static("deserialize", deserialize, "content"_a, "threads"_a.none(), "backend"_a.none(), "device"_a.none())
       .def_static("from_graph", from_graph, "graph"_a, "threads"_a.none(), "backend"_a.none(), "precision"_a.none())
       .def("inputs", [](const PythonModel& model) { return describe(model.engine().inputs()); })
       .def("outputs", [](const PythonModel& model) { return describe(model.engine().outputs()); })
       .def("metadata", metadata_of)
+      .def("run_on_gpu", &PythonModel::run_on_gpu)
       .def("run", &PythonModel::run)
       .def("time_binding", &PythonModel::time_binding)
       .def("profile", &PythonModel::profile, "arrays"_a, "title"_a, "folder"_a.none(), "seconds"_a)

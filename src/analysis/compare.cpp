@@ -152,6 +152,7 @@ class Comparer {
 
 Expected reference_tensors(Trial trial) {
   trial.options.backend = Backend::reference;
+  trial.options.device = &cpu_device();
   std::vector<Tensor> tensors(trial.names.size());
   observe(trial, {}, [&](ValueId id, const Tensor& tensor, const std::string&) { tensors[id] = tensor; });
   return [tensors = std::move(tensors)](ValueId id) { return tensors[id]; };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/fixture.h"
+#include "base/environment.h"
 #include "base/file.h"
 #include "graph/builder.h"
 #include "om/om.h"
@@ -147,7 +148,8 @@ TEST_F(Models, LiveInTheCallersMemory) {
   EXPECT_TRUE(is_invalid(load_with(work_size, 0), "weight memory has 0 bytes, but the model needs"));
   ASSERT_TRUE(ok(load_with(work_size, weight_size)));
   EXPECT_TRUE(Call().is_right(other_id));
-  EXPECT_NE(work, std::string(work.size(), '#'));
+  const bool is_on_gpu = jumar::environment("JUMAR_DEVICE") == "cuda";  // which has memory of its own
+  EXPECT_EQ(work == std::string(work.size(), '#'), is_on_gpu);
   std::memset(&work[1], 0xFF, work_size);  // as another model that shares the work memory would
   EXPECT_TRUE(Call().is_right(other_id));
   EXPECT_EQ((std::string{work.front(), work.back(), weights.front(), weights.back()}), "####");

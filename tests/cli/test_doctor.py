@@ -17,7 +17,7 @@ def test_reports_the_machine_and_checks_each_back_end(toolkit):
         assert ("avx2" in report["isas"]) == (" avx2 " in cpuinfo)
     assert (report["peak_gflop_per_s"] > 0 and report["memory_gb_per_s"] > 0) or report["isa"] == "scalar"
 
-    assert [backend["name"] for backend in report["backends"]] == ["reference", "cpu", "onednn", "arm_compute"]
+    assert [backend["name"] for backend in report["backends"]] == ["reference", "cpu", "onednn", "arm_compute", "cuda"]
     for backend in report["backends"][1:]:
         if backend["status"] == "absent":
             assert backend["reason"] and not backend["kernels"]
@@ -33,7 +33,7 @@ def test_shows_the_settings_in_force(toolkit):
 
 
 def test_still_reports_when_the_preferred_back_end_is_wrong(toolkit):
-    absent = [backend["name"] for backend in doctor_report(toolkit)["backends"][2:] if not backend["version"]]
+    absent = [backend["name"] for backend in doctor_report(toolkit)["backends"][2:4] if not backend["version"]]
     for name in ["cuda", *absent[:1]]:
         report = json.loads(toolkit.jumar("doctor", "--json", env={"JUMAR_BACKEND": name}, status=1).stdout)
         assert f"JUMAR_BACKEND is '{name}', but" in report["backend_trouble"]

@@ -273,6 +273,16 @@ Tensor run_binding(const Binding& binding, const KernelCase& problem, std::span<
   return run_in_layout(binding, problem, expected, layouts_for(binding, problem, expected[0]).back(), pool, true)[0];
 }
 
+void check_binding(const Binding& binding, const KernelCase& problem, std::span<const Tensor> expected,
+                   double tolerance) {
+  for (const Layout& layout : {Layout{.flush = Flush::start}, layouts_for(binding, problem, expected[0]).back()}) {
+    const std::vector<Tensor> results = run_in_layout(binding, problem, expected, layout, ThreadPool::shared(), true);
+    for (size_t index = 0; index < results.size(); ++index) {
+      if (results[index].present()) compare(results[index], expected[index], tolerance);
+    }
+  }
+}
+
 void check_kernel(const Candidate& row, const KernelCase& problem) {
   check_kernel(row, problem, evaluate(problem.node, problem.inputs));
 }

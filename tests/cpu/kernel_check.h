@@ -27,6 +27,10 @@ std::vector<Isa> isas_of(const Candidate& row);
 void check_kernel(const Candidate& row, const KernelCase& problem);
 void check_kernel(const Candidate& row, const KernelCase& problem, const std::vector<Tensor>& expected);
 
+// The same comparison for one binding, with dense operands and in the most demanding layout. It throws an Error.
+void check_binding(const Binding& binding, const KernelCase& problem, std::span<const Tensor> expected,
+                   double tolerance);
+
 // The row's own choice, and then those of its variants that it accepts. Both fail if the row declines, unless it may.
 std::vector<Binding> bind_variants(const Candidate& row, const KernelCase& problem, Isa isa, ThreadPool& pool,
                                    bool may_decline = false);

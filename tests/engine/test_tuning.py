@@ -63,7 +63,7 @@ def is_tuned(step):
 def test_every_timed_alternative_can_be_followed_and_is_right(bank):
     (problem,) = json.loads(bank.tune("--json").stdout)["problems"]
     assert problem["problem"] == PROBLEM.format(isa=bank.machine["isa"], threads=1)
-    libraries = {entry["name"]: entry["version"] for entry in bank.machine["backends"][2:] if entry["status"] == "ok"}
+    libraries = {entry["name"]: entry["version"] for entry in bank.machine["backends"][2:4] if entry["status"] == "ok"}
     kernels = {trial["kernel"] for trial in problem["trials"]}
     assert {"conv_direct", "conv_winograd"} <= kernels | {problem["kernel"]}
     assert all(any(kernel.startswith(name) for kernel in kernels) for name in libraries.keys() & {"onednn"})

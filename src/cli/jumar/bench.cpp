@@ -136,13 +136,14 @@ void print_steps(const Plan& plan, const Timings& timings) {
   print_table(">>>>><<<<", rows);
 }
 
-void print_summary(const Plan& plan, const Timings& timings, int64_t threads) {
+void print_summary(const Plan& plan, const Timings& timings, int64_t threads, const Device& device) {
   const double median = quantile(timings.run_ms, 0.5);
   show("median {:.3f} ms (min {:.3f}, 10% {:.3f}, 90% {:.3f}, max {:.3f}), {:.1f} GFLOP/s\n", median,
        timings.run_ms.front(), quantile(timings.run_ms, 0.1), quantile(timings.run_ms, 0.9), timings.run_ms.back(),
        giga_per_second(total_flops(plan), median));
-  show("{} on {} with {}; loaded in {:.0f} ms\n", counted(std::ssize(timings.run_ms), "run"),
-       counted(threads, "thread"), to_string(default_isa()), timings.load_ms);
+  const std::string cores = fmt::format("{} with {}", counted(threads, "thread"), to_string(default_isa()));
+  show("{} on {}; loaded in {:.0f} ms\n", counted(std::ssize(timings.run_ms), "run"),
+       device.shares_host_memory() ? cores : device.description(), timings.load_ms);
 }
 
 int bench_model(const BenchOptions& options) {
@@ -181,7 +182,7 @@ int bench_model(const BenchOptions& options) {
     (baseline ? report.with("baseline", SpeedChange(*baseline, timed).json()) : report).print();
   } else {
     if (options.steps) print_steps(*plan, timings);
-    print_summary(*plan, timings, threads);
+    print_summary(*plan, timings, threads, device_of(options.model));
     if (options.clients > 1) {
       show("{} clients: {:.1f} runs a second, 99% within {:.3f} ms\n", options.clients, timings.runs_per_second,
            quantile(timings.run_ms, 0.99));
@@ -192,7 +193,10 @@ int bench_model(const BenchOptions& options) {
 }
 
 int bench(const BenchOptions& options) {
-  if (!options.op.empty()) return bench_operator(options);
+  if (!options.op.empty()) {
+    require_cpu(options.model, "--op");
+    return bench_operator(options);
+  }
   return options.model.path.empty() ? bad_usage("MODEL or --op is required") : bench_model(options);
 }
 

@@ -96,7 +96,7 @@ struct Contender {
 class Contest {
  public:
   Contest(const OperatorProblem& problem, ThreadPool& pool)
-      : graph_(problem.example.graph), options_{.pool = &pool}, weights_(pool) {
+      : graph_(problem.example.graph), options_{.pool = &pool, .device = &cpu_device()}, weights_(pool) {
     simplify(graph_);
     fold_constants(graph_);
     if (options_.isa != Isa::scalar) rewrite_for_cpu(graph_, pool.size(), nullptr);

@@ -145,7 +145,7 @@ int compare(const CompareOptions& options) {
   const Names names = analysis::tensor_names(graph);
 
   const Threads threads(options.model);
-  const analysis::Trial trial{graph, names, inputs, {.pool = &threads.pool()}};
+  const analysis::Trial trial{graph, names, inputs, {.pool = &threads.pool(), .device = &device_of(options.model)}};
   const analysis::Expected expected =
       options.folder.empty() ? analysis::reference_tensors(trial) : from_files(graph, names, options.folder);
   const Comparison comparison = analysis::compare(trial, expected, options.tolerance, options.unfused);

@@ -55,8 +55,8 @@ struct Check {
 };
 
 // Runs the CNN, and compares the result with `expected` unless that is still empty.
-void run_cnn(Check& check, Backend backend, std::vector<double>& expected) {
-  const Model model(small_cnn(), {.backend = backend});
+void run_cnn(Check& check, Backend backend, const Device& device, std::vector<double>& expected) {
+  const Model model(small_cnn(), {.backend = backend, .device = &device});
   const Tensor input = random_tensor(*model.inputs()[0].static_type(), 0);
   const std::vector<double> result = model.run({&input, 1})[0].to_vector<double>();
   for (const StepInfo& step : model.static_plan()->steps()) {
@@ -79,6 +79,20 @@ void run_cnn(Check& check, Backend backend, std::vector<double>& expected) {
   require(check.error <= kMostError, "its result is off by {:.1e} of the largest value", check.error);
 }
 
+Check check_gpu(std::vector<double>& expected) {
+  Check check{.backend = "cuda", .status = "absent"};
+  try {
+    const Device& device = device_named(check.backend);
+    check.status = "failed";
+    check.version = device.description();
+    run_cnn(check, Backend::cpu, device, expected);
+    check.status = "ok";
+  } catch (const Error& error) {
+    check.reason = error.what();
+  }
+  return check;
+}
+
 std::vector<Check> check_backends() {
   std::vector<Check> checks;
   std::vector<double> expected;
@@ -97,12 +111,13 @@ std::vector<Check> check_backends() {
       continue;
     }
     try {
-      run_cnn(check, backend, expected);
+      run_cnn(check, backend, cpu_device(), expected);
     } catch (const Error& error) {
       check.status = "failed";
       check.reason = error.what();
     }
   }
+  checks.push_back(check_gpu(expected));
   return checks;
 }
 
@@ -194,6 +209,7 @@ int doctor(const DoctorOptions& options) {
   for (const Isa isa : supported_isas()) found.isas.push_back(to_string(isa));
   try {
     default_backend();
+    default_device();
   } catch (const Error& error) {
     found.preference_trouble = error.what();
   }

@@ -61,6 +61,8 @@ Flag add_model_flags(Command& command, ModelOptions& model) {
   command.add("--threads", &model.threads, "Threads to use (default: JUMAR_THREADS, or all cores)").within(1, 1024);
   command.add("--precision", &model.precision, "What products may round to (default: the model's, or float32)")
       .one_of({"float32", "float16", "bfloat16"});
+  command.add("--device", &model.device, "Where the model runs (default: JUMAR_DEVICE, or cpu)")
+      .one_of({"cpu", "cuda"});
   add_plugins(command, model.plugins);
   return shapes.accepted_by([](const std::string& text) { atc::parse_input_shapes(text); });
 }
@@ -74,6 +76,14 @@ void add_plugins(Command& command, std::vector<std::string>& plugins) {
 Flag add_inputs(Command& command, std::vector<std::string>& inputs) {
   return command.add("-i,--input", &inputs, "An input; NAME= is optional if the model has only one")
       .shown_as("NAME=FILE.npy");
+}
+
+const Device& device_of(const ModelOptions& options) {
+  return options.device.empty() ? default_device() : device_named(options.device);
+}
+
+void require_cpu(const ModelOptions& options, std::string_view command) {
+  require(&device_of(options) == &cpu_device(), "{} times only the CPU's kernels: give it --device cpu", command);
 }
 
 CompiledModel open_model(const ModelOptions& options) {
@@ -97,7 +107,7 @@ Threads::Threads(const ModelOptions& options)
     : own_pool_(options.threads > 0 ? std::make_unique<ThreadPool>(options.threads) : nullptr) {}
 
 LoadedModel::LoadedModel(Graph graph, const ModelOptions& options)
-    : threads_(options), model_(std::move(graph), {.pool = &pool()}) {}
+    : threads_(options), model_(std::move(graph), {.pool = &pool(), .device = &device_of(options)}) {}
 
 std::vector<Tensor> read_inputs(const std::vector<Port>& ports, const std::vector<std::string>& arguments) {
   std::vector<Tensor> tensors(ports.size());

@@ -16,14 +16,19 @@ struct ModelOptions {
   std::string input_shapes;  // as atc's --input_shape
   int threads = 0;           // 0 for the shared pool
   std::string precision;     // empty for the model's own
+  std::string device;        // empty for JUMAR_DEVICE's
   std::vector<std::string> plugins;
 };
 
 void add_model(Command& command, ModelOptions& model);  // MODEL, and the flags below
-// --threads, --precision, --plugin and --input_shape, which it returns.
+// --threads, --precision, --device, --plugin and --input_shape, which it returns.
 Flag add_model_flags(Command& command, ModelOptions& model);
 void add_plugins(Command& command, std::vector<std::string>& plugins);
 Flag add_inputs(Command& command, std::vector<std::string>& inputs);
+
+const Device& device_of(const ModelOptions& options);
+// For what only the CPU's kernels do.
+void require_cpu(const ModelOptions& options, std::string_view command);
 
 CompiledModel open_model(const ModelOptions& options);
 // The graph for `inputs`, of which any may be absent. A model with gears is fixed to the first gear that fits.

@@ -86,7 +86,7 @@ int quantize(const QuantizeOptions& options) {
       read_samples(options.calibration, choose_shapes(model), with_preset(options.picture, model.info));
   AtomicFile file(expand_home(options.output));  // a mistake shows before the time is spent
   const Threads threads(options.model);
-  const EngineOptions engine{.pool = &threads.pool()};
+  const EngineOptions engine{.pool = &threads.pool(), .device = &device_of(options.model)};
 
   std::optional<Progress> progress;
   size_t shown_total = 0;

@@ -70,6 +70,7 @@ void print_tune_text(const TuningResult& result, const std::string& bank, int64_
 }
 
 int tune_model(const TuneOptions& options) {
+  require_cpu(options.model, "jumar tune");
   const Backend backend = default_backend();
   require(
       backend == Backend::automatic || backend == Backend::cpu,
@@ -87,10 +88,11 @@ int tune_model(const TuneOptions& options) {
   std::optional<ThreadPool> own_pool;
   ThreadPool& pool = options.model.threads > 0 ? own_pool.emplace(options.model.threads) : ThreadPool::shared();
   std::optional<Progress> progress;
-  const TuningResult result = tune(graph, inputs, {.pool = &pool}, options.seconds, [&](size_t done, size_t total) {
-    if (!progress) progress.emplace(total);
-    progress->show(done);
-  });
+  const TuningResult result =
+      tune(graph, inputs, {.pool = &pool, .device = &cpu_device()}, options.seconds, [&](size_t done, size_t total) {
+        if (!progress) progress.emplace(total);
+        progress->show(done);
+      });
   progress.reset();
 
   std::vector<std::string> problems;
