@@ -124,7 +124,7 @@ std::vector<CUfunction> Card::functions_for(std::span<const Launch> launches) co
     check(driver().cuModuleLoadData(&module, codes[index].data()), "load a kernel");
     check(driver().cuModuleGetFunction(&function, module, launches[use].kernel().c_str()), "load a kernel");
     check(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                      static_cast<int>(launches[use].shared_bytes)),
+                                      static_cast<int>(facts().shared_bytes)),
           "give a kernel its shared memory");
     // A multiprocessor must drain before it divides its cache in another way, so all kernels ask for the same.
     check(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,

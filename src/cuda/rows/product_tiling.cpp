@@ -23,7 +23,7 @@ int64_t rounds_of(const ProductTiling& tiling, const ProductSizes& sizes) {
   return divide_up(sizes.depth, 16 * tiling.steps * tiling.splits);
 }
 
-// Half of a multiprocessor's shared memory stays free, so that the next kernel can start and fetch its weights.
+// About half of a multiprocessor's shared memory stays free, so that the next kernel can start and fetch its weights.
 void fit_stages(ProductTiling& tiling, const ProductSizes& sizes, const CardFacts& card) {
   constexpr int64_t kMostStages = 8;
   const int64_t rounds = rounds_of(tiling, sizes);
@@ -33,6 +33,10 @@ void fit_stages(ProductTiling& tiling, const ProductSizes& sizes, const CardFact
   tiling.stages = rounds <= fitting ? rounds + 1 : fitting;
   const int64_t sums = 4 * tiling.warps_deep * tiling.rows * (tiling.columns + 8);
   tiling.shared_bytes = std::max(std::min(rounds, fitting) * stage, sums);
+  // A kernel that starts early may get two blocks on one multiprocessor while others idle, unless two cannot fit.
+  if (card.has_clusters() && tiling.blocks(sizes) <= card.multiprocessors) {
+    tiling.shared_bytes = std::max(tiling.shared_bytes, card.shared_bytes / 2 + 2048);
+  }
 }
 
 // In cycles.
