@@ -335,7 +335,6 @@ void to_pixels(const float* planes, const PlanarStrip& strip, float* copy) {
     JUMAR_UNROLL
     for (int i = 0; i < kLanes; ++i) {
       x[i] = i < channels ? load_first(planes + from + i * strip.channel_step, pixels) : splat(0);
-      if (i < channels) __builtin_prefetch(planes + from + i * strip.channel_step + 2 * strip.row_step, 0, 2);
     }
     transpose(x);
     JUMAR_UNROLL
