@@ -321,7 +321,7 @@ void multiply_on_tiles(const IntegerPanel& p) {
 
 IntegerProduct dense([[maybe_unused]] bool has_tiles) {
 #if HWY_TARGET == HWY_AVX3
-  if (has_tiles) return {kDotForm, multiply_on_tiles, 2 * TileProduct::kRows};
+  if (has_tiles) return {kDotForm, multiply_on_tiles, TileProduct::kRows};
 #endif
 #if HWY_TARGET != HWY_SSE4
   static const bool kHasDotProducts = has_dot_products();

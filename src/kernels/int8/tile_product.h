@@ -1,4 +1,4 @@
-// The integer product on AMX's tiles: 32 rows times 32 columns at a time. It reads the weights of the vector kernel.
+// The integer product on AMX's tiles: 16 rows times a whole panel at a time. It reads the weights of the vector kernel.
 #pragma once
 
 #include <algorithm>
@@ -12,17 +12,16 @@ namespace jumar::kernels::HWY_NAMESPACE {
 
 class TileProduct {
  public:
-  static constexpr int64_t kRows = 16;   // of a tile
+  static constexpr int64_t kRows = 16;
   static constexpr int64_t kWords = 16;  // of a step
-  static constexpr int64_t kWidth = 64;  // of the sums
+  static constexpr int64_t kWidth = 64;
 
   explicit TileProduct(const IntegerPanel& panel)
       : p_(panel),
         words_(panel.rows.segment_count * panel.segment_words),
         vectors_((panel.columns + kLanes - 1) / kLanes),
         prefetch_(reinterpret_cast<const char*>(panel.weights + words_ * vectors_ * kLanes)) {
-    const int64_t squares = (panel.rows.count + 2 * kRows - 1) / (2 * kRows) * ((vectors_ + 1) / 2);
-    const int64_t steps = squares * ((words_ + kWords - 1) / kWords);
+    const int64_t steps = (panel.rows.count + kRows - 1) / kRows * ((words_ + kWords - 1) / kWords);
     prefetch_lines_ = (panel.prefetch_bytes / 64 + steps - 1) / steps;
   }
 
@@ -30,94 +29,83 @@ class TileProduct {
   template <typename Finish>
   void run(const Finish& finish) {
     const TileSession session;
-    alignas(64) int32_t sums[2 * kRows * kWidth];
+    alignas(64) int32_t sums[kRows * kWidth];
     int64_t first = 0;
-    for (; first < p_.rows.count; first += 2 * kRows) {
-      is_tall_ = p_.rows.count - first > kRows;
-      const Spacing spacings[] = {spacing_of(first), is_tall_ ? spacing_of(first + kRows) : spacing_of(first)};
-      for (int64_t vector = 0; vector < vectors_; vector += 2) {
-        is_wide_ = vector + 1 < vectors_;
-        load_tile<0>(p_.initial + vector * kLanes, 0);
-        load_tile<2>(p_.initial + vector * kLanes, 0);
-        if (is_wide_) load_tile<1>(p_.initial + (vector + 1) * kLanes, 0);
-        if (is_wide_) load_tile<3>(p_.initial + (vector + 1) * kLanes, 0);
-        const int32_t* weights = p_.weights + vector * kLanes;
-        spacings[0].data != nullptr&& spacings[1].data != nullptr ? multiply_in_place(spacings, weights)
-                                                                  : multiply_copies(first, weights);
-        if (first > 0 && vector == 0) finish(p_, sums, first - 2 * kRows, 2 * kRows);
-        int32_t* corner = sums + vector * kLanes;
-        store_tile<0>(corner, kWidth * 4);
-        if (is_wide_) store_tile<1>(corner + kLanes, kWidth * 4);
-        if (is_tall_) store_tile<2>(corner + kRows * kWidth, kWidth * 4);
-        if (is_tall_ && is_wide_) store_tile<3>(corner + kRows * kWidth + kLanes, kWidth * 4);
-      }
+    for (; first < p_.rows.count; first += kRows) {
+      load_tile<0>(p_.initial, 0);
+      if (vectors_ > 1) load_tile<1>(p_.initial + kLanes, 0);
+      if (vectors_ > 2) load_tile<2>(p_.initial + 2 * kLanes, 0);
+      if (vectors_ > 3) load_tile<3>(p_.initial + 3 * kLanes, 0);
+      if (!multiply_in_place(first)) multiply_copies(first);
+      if (first > 0) finish(p_, sums, first - kRows, kRows);
+      store_tile<0>(sums, kWidth * 4);
+      if (vectors_ > 1) store_tile<1>(sums + kLanes, kWidth * 4);
+      if (vectors_ > 2) store_tile<2>(sums + 2 * kLanes, kWidth * 4);
+      if (vectors_ > 3) store_tile<3>(sums + 3 * kLanes, kWidth * 4);
     }
-    finish(p_, sums, first - 2 * kRows, p_.rows.count - (first - 2 * kRows));
+    finish(p_, sums, first - kRows, p_.rows.count - (first - kRows));
   }
 
  private:
-  struct Spacing {
-    const uint8_t* data;
-    int64_t pitch;
-  };
-
   int64_t start_of(int64_t row) const { return p_.rows.starts != nullptr ? p_.rows.starts[row] : row; }
 
-  // Null unless a tile's rows are evenly spaced, and their segments are whole steps.
-  Spacing spacing_of(int64_t first) const {
-    if (p_.segment_words % kWords != 0 || first + kRows > p_.rows.count) return {};
+  template <int A>
+  HWY_INLINE void multiply_with(const void* rows, int64_t pitch, const int32_t* b) const {
+    const int64_t stride = vectors_ * kLanes * 4;
+    load_tile<A>(rows, pitch);
+    load_tile<6>(b, stride);
+    multiply_byte_tiles<0, A, 6>();
+    if (vectors_ == 1) return;
+    load_tile<7>(b + kLanes, stride);
+    multiply_byte_tiles<1, A, 7>();
+    if (vectors_ == 2) return;
+    load_tile<6>(b + 2 * kLanes, stride);
+    multiply_byte_tiles<2, A, 6>();
+    if (vectors_ == 3) return;
+    load_tile<7>(b + 3 * kLanes, stride);
+    multiply_byte_tiles<3, A, 7>();
+  }
+
+  HWY_INLINE void step(const void* rows, int64_t pitch, int64_t word) {
+    const int32_t* b = p_.weights + word * vectors_ * kLanes;
+    (word & kWords) == 0 ? multiply_with<4>(rows, pitch, b) : multiply_with<5>(rows, pitch, b);
+    for (int64_t line = 0; line < prefetch_lines_; ++line, prefetch_ += 64) __builtin_prefetch(prefetch_, 0, 2);
+  }
+
+  // False unless the rows are evenly spaced, and their segments are whole steps.
+  bool multiply_in_place(int64_t first) {
+    if (p_.segment_words % kWords != 0 || first + kRows > p_.rows.count) return false;
     const int64_t distance = start_of(first + 1) - start_of(first);
     for (int64_t row = 2; p_.rows.starts != nullptr && row < kRows; ++row) {
-      if (start_of(first + row) != start_of(first) + row * distance) return {};
+      if (start_of(first + row) != start_of(first) + row * distance) return false;
     }
-    return {p_.rows.data + start_of(first) * p_.rows.pitch, distance * p_.rows.pitch};
-  }
-
-  HWY_INLINE void step(Spacing upper, Spacing lower, const int32_t* weights) {
-    const int64_t stride = vectors_ * kLanes * 4;
-    load_tile<4>(upper.data, upper.pitch);
-    load_tile<6>(weights, stride);
-    multiply_byte_tiles<0, 4, 6>();
-    if (is_wide_) load_tile<7>(weights + kLanes, stride);
-    if (is_wide_) multiply_byte_tiles<1, 4, 7>();
-    if (is_tall_) load_tile<5>(lower.data, lower.pitch);
-    if (is_tall_) multiply_byte_tiles<2, 5, 6>();
-    if (is_tall_ && is_wide_) multiply_byte_tiles<3, 5, 7>();
-    const char* next = prefetch_;
-    for (int64_t line = prefetch_lines_; line > 0; --line, next += 64) __builtin_prefetch(next, 0, 2);
-    prefetch_ = next;
-  }
-
-  void multiply_in_place(const Spacing (&rows)[2], const int32_t* weights) {
-    for (int64_t segment = 0; segment < p_.rows.segment_count; ++segment) {
-      for (int64_t k = 0; k < p_.segment_words; k += kWords, weights += kWords * vectors_ * kLanes) {
-        const int64_t offset = p_.rows.segments[segment] + 4 * k;
-        step({rows[0].data + offset, rows[0].pitch}, {rows[1].data + offset, rows[1].pitch}, weights);
+    const uint8_t* rows = p_.rows.data + start_of(first) * p_.rows.pitch;
+    for (int64_t segment = 0, word = 0; segment < p_.rows.segment_count; ++segment) {
+      for (int64_t k = 0; k < p_.segment_words; k += kWords, word += kWords) {
+        step(rows + p_.rows.segments[segment] + 4 * k, distance * p_.rows.pitch, word);
       }
     }
+    return true;
   }
 
   // The copies are made a few steps ahead, since a tile cannot be loaded from stores that are still under way.
-  void multiply_copies(int64_t first, const int32_t* weights) {
+  void multiply_copies(int64_t first) {
     constexpr int64_t kAhead = 3;
-    alignas(64) uint8_t copies[kAhead + 1][2 * kRows][4 * kWords];
-    const uint8_t* rows[2 * kRows];
-    const int64_t height = std::min(2 * kRows, p_.rows.count - first);
-    for (int64_t row = 0; row < height; ++row) rows[row] = p_.rows.data + start_of(first + row) * p_.rows.pitch;
+    alignas(64) int32_t copies[kAhead + 1][kRows][kWords];
+    const uint8_t* rows[kRows];
+    for (int64_t row = 0; row < kRows; ++row) {
+      rows[row] = p_.rows.data + start_of(std::min(first + row, p_.rows.count - 1)) * p_.rows.pitch;
+    }
     const int64_t steps = (words_ + kWords - 1) / kWords;
     for (int64_t index = 0, segment = 0, k = 0; index < steps + kAhead; ++index) {
-      if (index >= kAhead) {
-        const auto& ready = copies[(index - kAhead) % (kAhead + 1)];
-        step({ready[0], 4 * kWords}, {ready[kRows], 4 * kWords},
-             weights + (index - kAhead) * kWords * vectors_ * kLanes);
-      }
+      if (index >= kAhead) step(copies[(index - kAhead) % (kAhead + 1)], kWords * 4, (index - kAhead) * kWords);
       for (int64_t filled = 0; filled < kWords && segment < p_.rows.segment_count;) {
         const int64_t count = std::min(kWords - filled, p_.segment_words - k);
         const auto lanes = static_cast<__mmask16>(((1U << count) - 1) << filled);
         const __mmask16 written = filled == 0 ? 0xFFFF : lanes;  // zeros after the last word
         const int64_t offset = p_.rows.segments[segment] + 4 * (k - filled);
-#pragma GCC unroll 4
-        for (int64_t row = 0; row < height; ++row) {
+        JUMAR_UNROLL
+        for (int64_t row = 0; row < kRows; ++row) {
           _mm512_mask_store_epi32(copies[index % (kAhead + 1)][row], written,
                                   _mm512_maskz_loadu_epi32(lanes, rows[row] + offset));
         }
@@ -133,8 +121,6 @@ class TileProduct {
   int64_t vectors_;
   const char* prefetch_;
   int64_t prefetch_lines_;
-  bool is_tall_ = false;  // whether the present square has two tiles of rows
-  bool is_wide_ = false;
 };
 
 }  // namespace jumar::kernels::HWY_NAMESPACE
