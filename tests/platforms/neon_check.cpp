@@ -126,14 +126,15 @@ void check_integers(const char* name, const IntegerProduct& kernel, const Size& 
 int main() {
   const auto& floats = compiled_table<GemmKernels, jumar::Isa::neon>();
   const auto& integers = compiled_table<IntegerProductKernels, jumar::Isa::neon>();
-  const bool has_dots = integers.dense().form == Form::signed_dot;
+  const auto dense = integers.dense(false);
+  const bool has_dots = dense.form == Form::signed_dot;
   for (int64_t rows = 1; rows <= kMostRows; ++rows) {
     for (const int64_t columns : {1, 4, 7, 8, 12, 13, 16}) {
       for (const int64_t length : {1, 3, 4, 11}) {
         const Size size{rows, columns, length};
         check_floats(floats, size);
         check_integers<int16_t, int16_t>("widened", integers.widened, size, -255, 255);
-        if (has_dots) check_integers<int8_t, int8_t>("dot products", integers.dense(), size, -128, 127);
+        if (has_dots) check_integers<int8_t, int8_t>("dot products", dense, size, -128, 127);
         if (length == 1) check_integers<uint8_t, int16_t>("depthwise", integers.depthwise, size, -255, 255);
       }
     }
