@@ -5,7 +5,6 @@
 #include "cpu/rewrites/fuse_elementwise.h"
 #include "cpu/rewrites/rewrite.h"
 #include "device/candidate_table.h"
-#include "passes/propagate.h"
 
 namespace jumar::cuda {
 namespace {
@@ -23,18 +22,7 @@ void Gpu::rewrite(Graph& graph, const RewriteTarget& /*target*/, FoldCache* fold
   if (std::ranges::any_of(graph.nodes, [](const Node& node) { return node.op.ends_with("Integer"); })) {
     lower_quantized(graph);
   }
-  recognize_activations(graph);
-  recognize_group_normalizations(graph);
-  simplify_copies(graph);
-  fold_space_to_depth(graph);
-  lower_products(graph);
-  fold_channel_shuffles(graph);
-  propagate(graph, Folding::everything, folds);
-  use_channels_last(graph);
-  propagate(graph, Folding::everything, folds);
-  recognize_normalizations(graph);
-  fuse_attention(graph);
-  fuse_epilogues(graph);
+  lower_and_fuse(graph, folds);
   merge_projections(graph, folds);
   fuse_elementwise(graph);
 }

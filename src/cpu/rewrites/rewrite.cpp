@@ -5,10 +5,8 @@
 
 namespace jumar {
 
-void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds, bool for_library) {
+void lower_and_fuse(Graph& graph, FoldCache* folds) {
   // Passes that add values leave their types, and any folding, to the propagate() after them.
-  keep_quantized(graph);
-  lower_quantized(graph);
   recognize_activations(graph);
   recognize_group_normalizations(graph);
   simplify_copies(graph);
@@ -21,6 +19,12 @@ void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds, bool for_libra
   recognize_normalizations(graph);
   fuse_attention(graph);
   fuse_epilogues(graph);
+}
+
+void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds, bool for_library) {
+  keep_quantized(graph);
+  lower_quantized(graph);
+  lower_and_fuse(graph, folds);
   drop_unseen_biases(graph);
   fuse_quantization(graph);
   if (!for_library) {

@@ -12,6 +12,9 @@ class FoldCache;
 // `for_library` leaves out those that would take convolutions away from a library's kernels.
 void rewrite_for_cpu(Graph& graph, int threads, FoldCache* folds, bool for_library = false);
 
+// The passes that every device runs, from activations to epilogues, in their order.
+void lower_and_fuse(Graph& graph, FoldCache* folds);
+
 // A channel that has died in training is left with zero weights and a subnormal bias, which is slow in every layer that
 // reads it. This sets such a bias to zero if those layers would round it away, whatever the inputs.
 void drop_unseen_biases(Graph& graph);
